@@ -1,0 +1,3 @@
+//! Writers: a lowered module becomes SPIR-V words, a DXIL container or PTX text.
+//!
+//! A writer spells what `shirr-lower` decided, and decides nothing itself.

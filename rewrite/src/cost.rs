@@ -1,0 +1,53 @@
+//! What a target tells the e-graph: its prices, and the rules that select its instructions.
+
+use shirr_ir::{Op, Type};
+
+use crate::RuleSet;
+
+/// A price. [`UNIT`] is one simple machine instruction.
+pub type Cost = u32;
+
+/// The price of one simple machine instruction, such as a scalar addition.
+pub const UNIT: Cost = 16;
+
+/// The price of an op that the target does not have. It is chosen only where there is no other way.
+pub const UNAVAILABLE: Cost = UNIT << 10;
+
+/// An instruction that the e-graph could choose.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate<'a> {
+    /// What it does.
+    pub op: Op,
+    /// Its result type.
+    pub ty: Type,
+    /// Its immediate.
+    pub imm: u32,
+    /// Its operands.
+    pub args: &'a [CandidateArg],
+    /// Whether it has the same value in every invocation of a workgroup or draw.
+    pub uniform: bool,
+}
+
+/// What is known of a [`Candidate`]'s operand.
+#[derive(Clone, Copy, Debug)]
+pub struct CandidateArg {
+    /// Its type.
+    pub ty: Type,
+    /// The bits of every lane, if it is a constant whose lanes are all the same.
+    pub splat: Option<u64>,
+    /// Whether it is a constant of any kind.
+    pub constant: bool,
+    /// The op that first defined it, unless it is a constant or comes from an effect or a region.
+    pub op: Option<Op>,
+}
+
+/// A target, as far as the e-graph knows it.
+pub trait CostModel {
+    /// The price of one instruction with all its lanes, not counting its operands.
+    fn price(&self, candidate: &Candidate) -> Cost;
+
+    /// Rules that offer the target's own instructions as alternatives.
+    fn rules(&self) -> &[&'static RuleSet] {
+        &[]
+    }
+}

@@ -1,0 +1,1 @@
+//! An optimizing compiler for GPU shaders and kernels.
