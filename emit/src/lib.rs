@@ -1,3 +1,5 @@
 //! Writers: a lowered module becomes SPIR-V words, a DXIL container or PTX text.
 //!
 //! A writer spells what `shirr-lower` decided, and decides nothing itself.
+
+pub mod dxil;

@@ -1,3 +1,5 @@
 //! Each target's decisions: legalization, selection rules and a cost model.
 //!
 //! What leaves this crate can be spelled without choosing anything. It knows no byte or text format.
+
+pub mod dxil;

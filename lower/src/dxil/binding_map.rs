@@ -55,7 +55,11 @@ impl FromStr for Register {
     fn from_str(text: &str) -> Result<Self> {
         let (register, space) = text.split_once(",space").unwrap_or((text, "0"));
         let parse = |class: Class| {
-            Some(Self { class, index: register.strip_prefix(class.letter())?.parse().ok()?, space: space.parse().ok()? })
+            Some(Self {
+                class,
+                index: register.strip_prefix(class.letter())?.parse().ok()?,
+                space: space.parse().ok()?,
+            })
         };
         let register = Class::ALL.into_iter().find_map(parse);
         register.ok_or_else(|| error!(Options, "`{text}` is no register: write, for instance, `t3` or `u0,space1`"))
@@ -105,7 +109,8 @@ impl BindingMap {
     /// Sends a resource, or the sampler that goes with it, to a register.
     pub fn bind(&mut self, source: Source, register: Register) -> &mut Placement {
         let placement = self.placements.entry(source).or_default();
-        *if register.class == Class::Sampler { &mut placement.sampler } else { &mut placement.resource } = Some(register);
+        *if register.class == Class::Sampler { &mut placement.sampler } else { &mut placement.resource } =
+            Some(register);
         placement
     }
 
@@ -115,7 +120,9 @@ impl BindingMap {
         let placed = placement.and_then(|found| if class == Class::Sampler { found.sampler } else { found.resource });
         Ok(match (placed, source) {
             (Some(register), _) => register,
-            (None, Source::Binding { set, binding }) if !self.complete => Register { class, space: set, index: binding },
+            (None, Source::Binding { set, binding }) if !self.complete => {
+                Register { class, space: set, index: binding }
+            }
             (None, Source::PushConstants) if !self.complete => Register { class, space: SYSTEM_SPACE, index: 0 },
             (None, Source::SystemValues) if !self.complete => Register { class, space: SYSTEM_SPACE, index: 1 },
             (None, _) => bail!(Options, "the binding map has no `{}` register for {source}", class.letter()),

@@ -52,7 +52,9 @@ impl FromStr for ShaderModel {
 
     fn from_str(text: &str) -> Result<Self> {
         let minor = text.strip_prefix("6.").or(text.strip_prefix("6_")).and_then(|minor| minor.parse().ok());
-        minor.and_then(Self::new).ok_or_else(|| error!(Options, "`{text}` is no shader model from 6.0 to {}", Self::LATEST))
+        minor
+            .and_then(Self::new)
+            .ok_or_else(|| error!(Options, "`{text}` is no shader model from 6.0 to {}", Self::LATEST))
     }
 }
 
