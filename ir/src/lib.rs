@@ -51,7 +51,9 @@ mod ops;
 mod pass;
 mod regions;
 mod term;
+mod text;
 mod types;
+mod verify;
 
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use spirv;
@@ -70,7 +72,9 @@ pub use ops::*;
 pub use pass::*;
 pub use regions::Regions;
 pub use term::*;
+pub use text::{format_scalar, parse, parse_scalar, print};
 pub use types::*;
+pub use verify::{MAX_TYPE_DEPTH, verify};
 
 /// Declares 32-bit ids, each with the prefix that it prints with.
 macro_rules! ids {
