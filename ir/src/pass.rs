@@ -9,6 +9,9 @@ pub trait Watcher {
         false
     }
 
+    /// Called before each pass.
+    fn before(&mut self, _pass: &'static str) {}
+
     /// Called after each pass. An error stops the compilation.
     fn after(&mut self, _pass: &'static str, _module: &Module) -> Result<()> {
         Ok(())
@@ -41,6 +44,7 @@ impl dyn Watcher + '_ {
         module: &mut Module,
         pass: impl FnOnce(&mut Module) -> Result<T>,
     ) -> Result<T> {
+        self.before(name);
         let outcome = pass(module)?;
         self.after(name, module).map(|()| outcome)
     }

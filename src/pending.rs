@@ -1,0 +1,68 @@
+//! Parts that are not connected yet.
+#![allow(missing_docs)]
+use shirr_ir::{Module, Result, bail};
+pub mod spirv {
+    #[derive(Clone, Debug, Default)]
+    pub struct Options;
+}
+pub mod ptx {
+    #[derive(Clone, Debug, Default)]
+    pub struct Options {
+        pub arch: Arch,
+        pub surface_edge: Edge,
+    }
+    pub type Arch = u32;
+    pub type Kernel = u32;
+    #[derive(Clone, Copy, Debug, Default)]
+    pub enum Edge {
+        #[default]
+        Zero,
+        Clamp,
+        Trap,
+    }
+}
+pub mod passes {
+    use super::*;
+    pub fn set_spec_defaults(_: &mut Module, _: &[(u32, u64)]) -> Result<()> {
+        Ok(())
+    }
+    pub fn specialize(_: &mut Module, _: &[(u32, u64)], _: bool) -> Result<()> {
+        Ok(())
+    }
+    pub fn keep_entry_point(module: &mut Module, index: usize) {
+        module.entry_points = vec![module.entry_points.remove(index)];
+    }
+}
+pub struct Machine;
+impl shirr_rewrite::CostModel for Machine {
+    fn price(&self, _: &shirr_rewrite::Candidate) -> shirr_rewrite::Cost {
+        shirr_rewrite::UNIT
+    }
+}
+pub fn read_spirv(_: &[u8]) -> Result<Module> {
+    bail!(Unsupported, "SPIR-V input")
+}
+pub fn disassemble(_: &[u8]) -> Result<String> {
+    bail!(Unsupported, "SPIR-V as text")
+}
+pub fn estimated_cost(_: &Module) -> u64 {
+    0
+}
+pub enum Verdict {
+    Same,
+    Differs {},
+    NotRun(String),
+}
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("not verified")
+    }
+}
+impl crate::Module {
+    pub fn verify(&self, _: &crate::Options, _: &[String]) -> Result<Verdict> {
+        bail!(Unsupported, "--verify")
+    }
+    pub fn from_wgsl(_: &str) -> Result<Self> {
+        bail!(Unsupported, "WGSL input")
+    }
+}
