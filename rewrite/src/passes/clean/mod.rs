@@ -1,0 +1,83 @@
+//! Removing what a function does not need.
+//!
+//! A round has three steps. [`flow`] walks forward, folding constants and regions and noting what can be reached;
+//! [`live`] works back from the effects; what is both reached and live is copied.
+
+mod flow;
+mod live;
+
+use shirr_ir::{Copier, Effect, Func, Module, Op, Value};
+use smallvec::SmallVec;
+
+use self::flow::Flow;
+
+/// A loop parameter is found to be constant only after its uses have been seen, so that needs another round.
+const MAX_ROUNDS: usize = 4;
+
+/// Folds constants and constant branches, and removes unreachable code, unused values, results and parameters that are
+/// unused or always the same, stores to locals that are never read, and regions that do nothing. A loop that can repeat
+/// always stays. Returns whether any region changed.
+pub fn clean(module: &mut Module) -> bool {
+    module.live_functions().into_iter().fold(false, |changed, function| clean_function(module, function) | changed)
+}
+
+/// [`clean`] for one function.
+pub fn clean_function(module: &mut Module, function: Func) -> bool {
+    let mut reshaped = false;
+    for _ in 0..MAX_ROUNDS {
+        let mut body = std::mem::take(&mut module.functions[function].body);
+        let flow = Flow::new(module, &mut body);
+        let live = live::find(module, &body, &flow);
+        if body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op))) {
+            module.functions[function].body = body;
+            return reshaped | flow.reshaped;
+        }
+        let mut copier = Copier::new(module, &body);
+        reshaped |= copy_live(&mut copier, &flow, &live) | flow.reshaped;
+        copier.builder.finish(function);
+        if !flow.unsettled {
+            break;
+        }
+    }
+    reshaped
+}
+
+/// Whether an instruction stays as long as the region around it does.
+fn is_structure(op: Op) -> bool {
+    matches!(op.effect(), Effect::Marker | Effect::Terminator) && !op.opens_region()
+}
+
+/// Returns whether a region was left out.
+fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
+    let (old, mut dropped_region) = (out.old, false);
+    let mut args: SmallVec<[Value; 8]> = SmallVec::new();
+    let mut next = Value::local(0);
+    while next < old.next_value() {
+        let (value, inst) = (next, old[next]);
+        next = value.offset(1);
+        if !flow.is_kept(value) {
+            continue;
+        }
+        if !live[value.index()] && !is_structure(inst.op) {
+            if inst.op.opens_region() {
+                (next, dropped_region) = (flow.regions.end(value).offset(1), true);
+            }
+            continue;
+        }
+        // The marker whose outputs the operands feed.
+        let fed = match inst.op {
+            Op::Loop => Some(value),
+            Op::Continue => Some(inst.region()),
+            Op::Exit => Some(flow.regions.end(inst.region())),
+            _ => None,
+        };
+        args.clear();
+        for (&arg, position) in old.args(value).iter().zip(1..) {
+            if fed.is_none_or(|marker| live[marker.index() + position]) {
+                args.push(out.get(flow.resolve(arg)));
+            }
+        }
+        out.copy_with(value, &args);
+    }
+    dropped_region
+}
