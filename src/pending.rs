@@ -21,18 +21,6 @@ pub mod ptx {
         Trap,
     }
 }
-pub mod passes {
-    use super::*;
-    pub fn set_spec_defaults(_: &mut Module, _: &[(u32, u64)]) -> Result<()> {
-        Ok(())
-    }
-    pub fn specialize(_: &mut Module, _: &[(u32, u64)], _: bool) -> Result<()> {
-        Ok(())
-    }
-    pub fn keep_entry_point(module: &mut Module, index: usize) {
-        module.entry_points = vec![module.entry_points.remove(index)];
-    }
-}
 pub struct Machine;
 impl shirr_rewrite::CostModel for Machine {
     fn price(&self, _: &shirr_rewrite::Candidate) -> shirr_rewrite::Cost {

@@ -1,7 +1,7 @@
 //! Narrows a module to what the options ask for: one entry point, and values for its constants.
 
-use crate::pending::passes;
 use shirr_ir::{Constant, Module, Result, bail, error};
+use shirr_rewrite::passes;
 
 use crate::{ConstantKey, ConstantValue, Options, describe, reflection};
 
