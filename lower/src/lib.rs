@@ -3,3 +3,5 @@
 //! What leaves this crate can be spelled without choosing anything. It knows no byte or text format.
 
 pub mod dxil;
+
+pub mod legalize;

@@ -1,0 +1,151 @@
+//! What a module does with each of its variables, found before any of them is lowered.
+
+use shirr_ir::spirv::{AddressingModel, Decoration, MemoryAccess, StorageClass};
+use shirr_ir::{
+    Body, Const, Constant, Decorations, Func, Global, GlobalVariable, MemoryFields, Module, Op, SecondaryMap, Type,
+    TypeData, Value,
+};
+
+/// How a variable is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Writes {
+    #[default]
+    Never,
+    /// By one store of a whole constant aggregate. An earlier read is undefined, so it may as well see that constant.
+    Once(Const),
+    Freely,
+}
+
+/// What one function mentions.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Mentions {
+    pub globals: Vec<Global>,
+    pub callees: Vec<Func>,
+    /// The local variables that only ever hold one constant aggregate, in order.
+    pub tables: Vec<(Value, Const)>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub writes: SecondaryMap<Global, Writes>,
+    pub mentions: SecondaryMap<Func, Mentions>,
+    /// The volatile and coherent bits of every variable whose address goes where it cannot be followed.
+    pub escaped_qualifiers: u32,
+}
+
+impl Survey {
+    pub fn new(module: &Module) -> Self {
+        let (mut survey, mut last_mention) = (Self::default(), SecondaryMap::new());
+        for (id, function) in &module.functions {
+            survey.read(module, id, &function.body, &mut last_mention);
+        }
+        survey
+    }
+
+    fn read(&mut self, module: &Module, id: Func, body: &Body, last_mention: &mut SecondaryMap<Global, Option<Func>>) {
+        let mut mentions = Mentions::default();
+        let mut roots = vec![Value::NONE; body.len()];
+        let mut locals: Vec<(Value, Writes)> = Vec::new();
+        for (value, inst) in body.values().zip(body.insts()) {
+            match inst.op {
+                Op::Call => mentions.callees.push(Func::from_u32(inst.imm)),
+                Op::Variable => {
+                    roots[value.index()] = value;
+                    locals.push((value, Writes::Never));
+                }
+                _ => {}
+            }
+            for (position, &arg) in body.args(value).iter().enumerate() {
+                let root = roots.get(arg.index()).copied().unwrap_or(arg);
+                let global = module.as_global(root);
+                let writes = match global {
+                    Some(global) => {
+                        if last_mention[global].replace(id) != Some(id) {
+                            mentions.globals.push(global);
+                        }
+                        &mut self.writes[global]
+                    }
+                    None if root == Value::NONE || !root.is_local() => continue,
+                    None => {
+                        let index = locals.partition_point(|&(local, _)| local < root);
+                        &mut locals[index].1
+                    }
+                };
+                match (inst.op, position) {
+                    (Op::Access | Op::PointerAccess | Op::Copy, 0) => roots[value.index()] = root,
+                    (Op::Load | Op::ArrayLength | Op::Note, _) => {}
+                    (Op::Store | Op::Atomic, 0) => {
+                        let whole = inst.op == Op::Store && arg == root && *writes == Writes::Never;
+                        let table = body.args(value)[1].as_const().filter(|&id| whole && is_table(module, id));
+                        *writes = table.map_or(Writes::Freely, Writes::Once);
+                    }
+                    _ => {
+                        *writes = Writes::Freely;
+                        self.escaped_qualifiers |= global.map_or(0, |id| deep_qualifiers(module, &module.globals[id]));
+                    }
+                }
+            }
+        }
+        let table = |(local, writes)| if let Writes::Once(table) = writes { Some((local, table)) } else { None };
+        mentions.tables = locals.into_iter().filter_map(table).collect();
+        self.mentions[id] = mentions;
+    }
+
+    /// The bits of [`MemoryFields`] that every access to each global gets.
+    pub fn qualifiers(&self, module: &Module) -> SecondaryMap<Global, u32> {
+        let written = module.globals.iter().filter(|&(id, _)| self.writes[id] != Writes::Never);
+        let mut written: Vec<_> = written.map(|(_, global)| global.decorations.binding()).collect();
+        written.sort_unstable();
+        let bindings_are_apart = module.no_alias && module.header.addressing == AddressingModel::Logical;
+        let mut all = SecondaryMap::new();
+        for (id, global) in &module.globals {
+            let has = |kind| {
+                let members = block(module, global).map_or(&[][..], |block| &block.members);
+                global.decorations.has(kind)
+                    || (!members.is_empty() && members.iter().all(|member| member.decorations.has(kind)))
+            };
+            let read_only = match global.space {
+                StorageClass::Uniform | StorageClass::PushConstant => true,
+                StorageClass::Private => global.initializer.is_some(),
+                StorageClass::StorageBuffer => {
+                    (has(Decoration::Restrict) || (bindings_are_apart && !has(Decoration::Aliased)))
+                        && written.binary_search(&global.decorations.binding()).is_err()
+                }
+                _ => false,
+            };
+            all[id] = qualifiers(&global.decorations) | if read_only { MemoryFields::READ_ONLY } else { 0 };
+        }
+        all
+    }
+}
+
+fn is_table(module: &Module, id: Const) -> bool {
+    matches!(module.constants[id], Constant::Composite(_)) && !module.constants.type_of(id).is_numeric()
+}
+
+/// The struct that a variable holds, or each element of its descriptor array.
+pub(super) fn block<'m>(module: &'m Module, global: &GlobalVariable) -> Option<&'m shirr_ir::StructData> {
+    module.types.as_struct(innermost(module, global.ty))
+}
+
+/// The type of an array's elements, however many dimensions it has. Anything else stays.
+pub(super) fn innermost(module: &Module, mut ty: Type) -> Type {
+    while let TypeData::Array { element, .. } = module.types[ty] {
+        ty = element;
+    }
+    ty
+}
+
+/// The bits of [`MemoryFields`] that these decorations ask for.
+pub(super) fn qualifiers(decorations: &Decorations) -> u32 {
+    decorations.0.iter().fold(0, |bits, (kind, _)| match kind {
+        Decoration::Volatile => bits | MemoryAccess::VOLATILE.bits(),
+        Decoration::Coherent => bits | MemoryFields::COHERENT,
+        _ => bits,
+    })
+}
+
+fn deep_qualifiers(module: &Module, global: &GlobalVariable) -> u32 {
+    let members = block(module, global).into_iter().flat_map(|block| &block.members);
+    members.fold(qualifiers(&global.decorations), |bits, member| bits | qualifiers(&member.decorations))
+}
