@@ -45,6 +45,7 @@ mod copier;
 mod error;
 mod evaluate;
 mod intern;
+pub mod interpret;
 mod layout;
 mod module;
 mod ops;
