@@ -21,7 +21,7 @@ impl Module {
     ///
     /// A module with instructions that are newer than shirr is accepted, but can only be passed on unchanged.
     pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
-        match pipeline::read(|| crate::pending::read_spirv(bytes)) {
+        match pipeline::read(|| shirr_front::read_spirv(bytes)) {
             Err(error) if error.kind() == ErrorKind::UnknownGrammar => Ok(Self(Contents::Unknown(bytes.into(), error))),
             read => read.map(Self::verified),
         }

@@ -27,9 +27,6 @@ impl shirr_rewrite::CostModel for Machine {
         shirr_rewrite::UNIT
     }
 }
-pub fn read_spirv(_: &[u8]) -> Result<Module> {
-    bail!(Unsupported, "SPIR-V input")
-}
 pub fn disassemble(_: &[u8]) -> Result<String> {
     bail!(Unsupported, "SPIR-V as text")
 }

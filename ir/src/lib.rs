@@ -44,6 +44,7 @@ mod constants;
 mod copier;
 mod error;
 mod evaluate;
+pub mod grammar;
 mod intern;
 pub mod interpret;
 mod layout;

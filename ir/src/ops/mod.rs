@@ -127,7 +127,7 @@ pub enum Meaning {
 impl Op {
     /// The op's row.
     #[inline]
-    pub fn info(self) -> &'static OpInfo {
+    pub const fn info(self) -> &'static OpInfo {
         &table::ROWS[self as usize]
     }
 
