@@ -21,12 +21,6 @@ pub mod ptx {
         Trap,
     }
 }
-pub struct Machine;
-impl shirr_rewrite::CostModel for Machine {
-    fn price(&self, _: &shirr_rewrite::Candidate) -> shirr_rewrite::Cost {
-        shirr_rewrite::UNIT
-    }
-}
 pub fn disassemble(_: &[u8]) -> Result<String> {
     bail!(Unsupported, "SPIR-V as text")
 }

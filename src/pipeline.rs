@@ -27,7 +27,7 @@ pub(crate) fn compile(
         watcher.require("specialize", &mut module, |module| specialize(module, options, constants))?;
 
         watcher.before("optimize");
-        shirr_rewrite::optimize(&mut module, &settings, &crate::pending::Machine, watcher)?;
+        shirr_rewrite::optimize(&mut module, &settings, &shirr_lower::Machine, watcher)?;
         watcher.after("optimize", &module)?;
 
         watcher.before("reflect");

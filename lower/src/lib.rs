@@ -5,3 +5,6 @@
 pub mod dxil;
 
 pub mod legalize;
+mod machine;
+
+pub use machine::Machine;

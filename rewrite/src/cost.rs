@@ -1,6 +1,6 @@
 //! What a target tells the e-graph: its prices, and the rules that select its instructions.
 
-use shirr_ir::{Op, Type};
+use shirr_ir::{Effect, Module, Op, Type, Value};
 
 use crate::RuleSet;
 
@@ -39,6 +39,8 @@ pub struct CandidateArg {
     pub constant: bool,
     /// The op that first defined it, unless it is a constant or comes from an effect or a region.
     pub op: Option<Op>,
+    /// Whether the input uses it more than once.
+    pub shared: bool,
 }
 
 /// A target, as far as the e-graph knows it.
@@ -50,4 +52,32 @@ pub trait CostModel {
     fn rules(&self) -> &[&'static RuleSet] {
         &[]
     }
+}
+
+/// The sum of the prices of a module's instructions, in [`UNIT`]s. Loops count once.
+pub fn estimated_cost(module: &Module, model: &dyn CostModel) -> u64 {
+    let mut total = 0;
+    for body in module.functions.values().map(|function| &function.body) {
+        let uses = body.use_counts();
+        let describe = |&arg: &Value| CandidateArg {
+            ty: module.type_of(body, arg),
+            splat: arg.as_const().and_then(|id| module.constants.as_splat(id)),
+            constant: !arg.is_local(),
+            op: body.op_of(arg),
+            shared: uses.get(arg.index()).is_some_and(|&uses| uses > 1),
+        };
+        for (value, inst) in body.values().zip(body.insts()) {
+            if !matches!(inst.op.effect(), Effect::Marker | Effect::Terminator | Effect::Pinned) {
+                let args: Vec<_> = body.args(value).iter().map(describe).collect();
+                total += u64::from(model.price(&Candidate {
+                    op: inst.op,
+                    ty: inst.ty,
+                    imm: inst.imm,
+                    args: &args,
+                    uniform: false,
+                }));
+            }
+        }
+    }
+    total / u64::from(UNIT)
 }

@@ -4,24 +4,76 @@
 //! target wants arrives as rules and a cost model.
 
 mod cost;
+mod egraph;
+mod facts;
+mod floats;
+mod memory;
 pub mod passes;
+mod position;
 mod rule;
+pub mod rules;
 mod settings;
 
 use shirr_ir::{Module, Result, Watcher};
 
 pub use cost::*;
-pub use rule::{Freedoms, Rule, RuleSet};
+use egraph::Phase;
+pub use facts::Facts;
+pub use floats::{float_freedoms, floats_are_ordinary};
+pub use memory::{Footprint, Memory};
+pub use rule::{FIRST_CONSTANT_SLOT, Freedoms, Rule, RuleSet};
 pub use settings::{FloatMode, Level, Settings};
 #[doc(hidden)]
 pub use shirr_ir::term;
 
 /// Optimizes a module while it still has its vectors and matrices.
-pub fn optimize(module: &mut Module, settings: &Settings, _: &dyn CostModel, watcher: &mut dyn Watcher) -> Result<()> {
-    passes::simplify(module, settings, watcher)
+pub fn optimize(
+    module: &mut Module,
+    settings: &Settings,
+    model: &dyn CostModel,
+    watcher: &mut dyn Watcher,
+) -> Result<()> {
+    if settings.level == Level::None {
+        return Ok(());
+    }
+    passes::simplify(module, settings, watcher)?;
+    // What the e-graph decides may let branches go, which gives it more to decide.
+    for _ in 0..if settings.level == Level::Full { 3 } else { 1 } {
+        saturate("egraph", module, settings, model, Phase::Vectors, watcher)?;
+    }
+    watcher.run("unused-globals", module, |module| {
+        passes::remove_unreachable_functions(module);
+        passes::remove_unused_globals(module, settings);
+        Ok(())
+    })
 }
 
 /// Optimizes a legalized module, with the target's own rules.
-pub fn select(_: &mut Module, _: &Settings, _: &dyn CostModel, _: &mut dyn Watcher) -> Result<()> {
-    Ok(())
+pub fn select(
+    module: &mut Module,
+    settings: &Settings,
+    model: &dyn CostModel,
+    watcher: &mut dyn Watcher,
+) -> Result<()> {
+    if settings.level == Level::None {
+        return Ok(());
+    }
+    saturate("select", module, settings, model, Phase::Scalars, watcher)
+}
+
+/// Runs the e-graph, and removes what that leaves dead.
+fn saturate(
+    name: &'static str,
+    module: &mut Module,
+    settings: &Settings,
+    model: &dyn CostModel,
+    phase: Phase,
+    watcher: &mut dyn Watcher,
+) -> Result<()> {
+    if !watcher.skips(name) {
+        watcher.before(name);
+        egraph::run(module, settings, model, phase, watcher);
+        watcher.after(name, module)?;
+    }
+    watcher.run("clean", module, |module| Ok(passes::clean(module))).map(drop)
 }

@@ -32,36 +32,60 @@ pub struct Rule {
     pub simplifies: bool,
 }
 
-/// Rules, indexed at build time by the op at the root of their pattern.
+/// A summary of what a class holds, or of what a pattern's operands must hold: a bit for each op, and one for constants.
+pub(crate) type Shapes = u64;
+
+/// The shape of a constant.
+pub(crate) const CONSTANT_SHAPE: Shapes = 1 << 63;
+
+/// The shape of a node. Several ops share each bit.
+pub(crate) const fn shape(op: Op) -> Shapes {
+    1 << (op as u8 % 63)
+}
+
+/// The first slot of the variables that match only constants.
+pub const FIRST_CONSTANT_SLOT: u8 = 8;
+
+/// Rules, indexed at build time by the op at the root of their pattern and by the shapes of its operands.
 #[derive(Debug)]
 pub struct RuleSet {
     /// Every rule, in order of priority.
     pub rules: &'static [Rule],
     by_root: [u128; Op::ALL.len()],
+    wants: [Shapes; 128],
 }
 
 impl RuleSet {
     /// Indexes up to 128 rules.
     pub const fn new(rules: &'static [Rule]) -> Self {
         assert!(rules.len() <= 128, "split the rules by topic");
-        let (mut by_root, mut index) = ([0; Op::ALL.len()], 0);
+        let (mut by_root, mut wants, mut index) = ([0; Op::ALL.len()], [0; 128], 0);
         while index < rules.len() {
-            let Term::Apply(root, ..) = rules[index].from else { panic!("a pattern starts with an op") };
+            let Term::Apply(root, _, mut operands) = rules[index].from else { panic!("a pattern starts with an op") };
             by_root[root as usize] |= 1 << index;
+            while let [operand, rest @ ..] = operands {
+                wants[index] |= match *operand {
+                    Term::Apply(op, ..) | Term::Typed(_, &Term::Apply(op, ..)) => shape(op),
+                    Term::Variable(0..FIRST_CONSTANT_SLOT) | Term::Typed(..) => 0,
+                    _ => CONSTANT_SHAPE,
+                };
+                operands = rest;
+            }
             index += 1;
         }
-        Self { rules, by_root }
+        Self { rules, by_root, wants }
     }
 
-    /// The rules whose pattern starts with `op`.
+    /// The rules that could match `op` on operands of these shapes.
     #[inline]
-    pub fn rooted_at(&self, op: Op) -> impl Iterator<Item = &'static Rule> + use<> {
-        let (rules, mut rest) = (self.rules, self.by_root[op as usize]);
-        std::iter::from_fn(move || {
-            let rule = rules.get(rest.trailing_zeros() as usize)?;
+    pub(crate) fn candidates(&self, op: Op, operands: Shapes) -> impl Iterator<Item = &'static Rule> {
+        let mut rest = self.by_root[op as usize];
+        let indices = std::iter::from_fn(move || {
+            let index = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
             rest &= rest - 1;
-            Some(rule)
-        })
+            Some(index)
+        });
+        indices.filter(move |&index| self.wants[index] & !operands == 0).map(|index| &self.rules[index])
     }
 }
 

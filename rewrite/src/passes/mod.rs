@@ -37,6 +37,11 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     watcher.run("inline", module, |module| inline(module, inlining))?;
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
+    // Before unrolling, whose reach depends on the level.
+    watcher.require("freeze-position", module, |module| {
+        crate::position::freeze(module, settings);
+        Ok(())
+    })?;
     let mut budget = unroll::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {
         let unroll = |module: &mut Module, function| unroll::unroll(module, function, settings.level, &mut budget);

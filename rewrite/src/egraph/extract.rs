@@ -1,0 +1,186 @@
+//! Choosing one node for each class, counting a shared value once.
+//!
+//! Two starting points are improved by a local search with exact reference counts: the input itself, and the choice
+//! that an estimate of cost over use count makes. The input wins unless the other is cheaper.
+
+use egg::Id;
+use shirr_ir::Value;
+
+use super::graph::{Alternative, Graph};
+use super::survey::Survey;
+
+/// How many times the local search sweeps over the classes.
+const SWEEPS: usize = 2;
+/// How many reference counts the search may touch for each node of the graph.
+const STEPS_PER_NODE: usize = 64;
+/// What a loop multiplies the price of its instructions by, for up to [`MAX_LOOP_DEPTH`] loops.
+const LOOP_WEIGHT: i64 = 2;
+const MAX_LOOP_DEPTH: u32 = 3;
+
+/// The chosen way to get each class's value.
+#[derive(Clone)]
+pub(super) struct Selection<'g, 'a> {
+    graph: &'g Graph<'a>,
+    weights: &'g [i64],
+    /// 0 for the class's first node, or one more than the index of an alternative.
+    picks: Vec<u8>,
+    references: Vec<u32>,
+    total: i64,
+    steps_left: usize,
+    stack: Vec<Id>,
+}
+
+/// The weight of each class's price: more in a loop, unless the class can leave it.
+pub(super) fn weights(graph: &Graph, survey: &Survey) -> Vec<i64> {
+    let weight = |id: Id| {
+        let around = |position: Value| Some(survey.loops[position.index()]).filter(|&region| region != Value::NONE);
+        let loops = std::iter::successors(around(Value::local(graph[id].home as usize)), |&region| around(region));
+        let stays = |region: &Value| !graph.context.hoists || region.index() <= graph[id].ready as usize;
+        LOOP_WEIGHT.pow(loops.take(16).filter(stays).take(MAX_LOOP_DEPTH as usize).count() as u32)
+    };
+    (0..graph.len()).map(|index| if graph.context.weighs_loops { weight(index.into()) } else { 1 }).collect()
+}
+
+impl<'g, 'a> Selection<'g, 'a> {
+    /// The cheapest selection found for these roots.
+    pub fn best(graph: &'g Graph<'a>, weights: &'g [i64], roots: &[Id]) -> Self {
+        let open: Vec<Id> = (0..graph.len()).map(Id::from).filter(|&id| !graph.alternatives(id).is_empty()).collect();
+        let mut input = Self::new(graph, weights, vec![0; graph.len()], roots);
+        if open.is_empty() {
+            return input;
+        }
+        let estimated = input.estimate();
+        for &id in open.iter().filter(|&&id| input.references[usize::from(id)] == 0) {
+            input.picks[usize::from(id)] = estimated[usize::from(id)];
+        }
+        let mut estimated = Self::new(graph, weights, estimated, roots);
+        input.improve(&open);
+        estimated.improve(&open);
+        if estimated.total < input.total { estimated } else { input }
+    }
+
+    fn new(graph: &'g Graph<'a>, weights: &'g [i64], picks: Vec<u8>, roots: &[Id]) -> Self {
+        let (references, steps_left) = (vec![0; graph.len()], STEPS_PER_NODE * graph.len());
+        let mut selection = Self { graph, weights, picks, references, total: 0, steps_left, stack: roots.to_vec() };
+        selection.count(1);
+        selection
+    }
+
+    /// Whether the output needs a class.
+    pub fn is_live(&self, id: Id) -> bool {
+        self.references[usize::from(id)] > 0
+    }
+
+    /// The alternative chosen for a class, unless its first node is.
+    pub fn alternative(&self, id: Id) -> Option<&'g Alternative> {
+        self.graph.alternatives(id).get(usize::from(self.picks[usize::from(id)]).checked_sub(1)?)
+    }
+
+    /// The operands of what is chosen for a class.
+    pub fn operands(&self, id: Id) -> &'g [Id] {
+        self.option(id, self.picks[usize::from(id)]).1
+    }
+
+    /// The weighted price and the operands of one way to get a class's value.
+    #[inline]
+    fn option(&self, id: Id, pick: u8) -> (i64, &'g [Id]) {
+        let node = match pick.checked_sub(1).map(|index| &self.graph.alternatives(id)[usize::from(index)]) {
+            Some(Alternative { id, is_alias: true, .. }) => return (0, std::slice::from_ref(id)),
+            Some(alternative) => alternative.id,
+            None => id,
+        };
+        (i64::from(self.graph[node].price) * self.weights[usize::from(id)], &self.graph.node(node).args)
+    }
+
+    /// Adds `change`, 1 or -1, to the count of each class on the stack, and of whatever lives or dies with it.
+    fn count(&mut self, change: i32) {
+        while let Some(id) = self.stack.pop() {
+            self.steps_left = self.steps_left.saturating_sub(1);
+            let references = &mut self.references[usize::from(id)];
+            let was_live = *references > 0;
+            *references = references.wrapping_add_signed(change);
+            if was_live != (*references > 0) {
+                let (price, operands) = self.option(id, self.picks[usize::from(id)]);
+                self.total += price * i64::from(change);
+                self.stack.extend(operands);
+            }
+        }
+    }
+
+    /// Changes what is chosen for a live class.
+    fn switch(&mut self, id: Id, pick: u8) {
+        let old = std::mem::replace(&mut self.picks[usize::from(id)], pick);
+        for (pick, change) in [(pick, 1), (old, -1)] {
+            let (price, operands) = self.option(id, pick);
+            self.total += price * i64::from(change);
+            self.stack.extend(operands);
+            self.count(change);
+        }
+    }
+
+    /// What going back to a class's first node would cost.
+    pub fn saving(&mut self, id: Id) -> i64 {
+        let (pick, total) = (self.picks[usize::from(id)], self.total);
+        self.switch(id, 0);
+        let saving = self.total - total;
+        self.switch(id, pick);
+        saving / self.weights[usize::from(id)]
+    }
+
+    fn improve(&mut self, open: &[Id]) {
+        for _ in 0..SWEEPS {
+            let before = self.total;
+            for &id in open {
+                if self.is_live(id) && self.steps_left > 0 {
+                    self.choose(id);
+                }
+            }
+            if self.total == before {
+                break;
+            }
+        }
+    }
+
+    /// Tries every way to get a class's value. Of equally cheap ones the first wins, which keeps the input's form.
+    fn choose(&mut self, id: Id) {
+        let current = self.picks[usize::from(id)];
+        let mut best = (self.total, current);
+        for pick in (0..=self.graph.alternatives(id).len() as u8).filter(|&pick| pick != current) {
+            self.switch(id, pick);
+            best = best.min((self.total, pick));
+        }
+        if best.1 != self.picks[usize::from(id)] {
+            self.switch(id, best.1);
+        }
+    }
+
+    /// For each class, the cheapest option if each operand's cost is spread over all who might use it.
+    fn estimate(&self) -> Vec<u8> {
+        let (graph, size) = (self.graph, self.graph.len());
+        // A class that the input does not compute is as shared as the number of classes that could use it.
+        let (mut users, mut last_user) = (self.references.clone(), vec![usize::MAX; size]);
+        for index in (0..size).rev() {
+            if users[index] > 0 {
+                for pick in 0..=graph.alternatives(index.into()).len() as u8 {
+                    for operand in self.option(index.into(), pick).1.iter().map(|&id| usize::from(id)) {
+                        let is_new = std::mem::replace(&mut last_user[operand], index) != index;
+                        users[operand] += u32::from(is_new && self.references[operand] == 0);
+                    }
+                }
+            }
+        }
+        let (mut shares, mut picks) = (vec![0.0f64; size], vec![0; size]);
+        for index in (0..size).filter(|&index| users[index] > 0) {
+            let cost = |pick: u8| {
+                let (price, operands) = self.option(index.into(), pick);
+                (price as f64 + operands.iter().map(|&id| shares[usize::from(id)]).sum::<f64>(), pick)
+            };
+            let options = (1..=graph.alternatives(index.into()).len() as u8).map(cost);
+            let (cost, pick) = options.fold(cost(0), |best, other| if other.0 < best.0 { other } else { best });
+            // What the input shares will most likely be computed whatever its users choose.
+            shares[index] = if self.references[index] > 1 { 0.0 } else { cost / f64::from(users[index]) };
+            picks[index] = pick;
+        }
+        picks
+    }
+}

@@ -1,0 +1,234 @@
+//! Reading a function into the graph. Speculatable and guarded ops float; everything else stays as a skeleton.
+
+use egg::Id;
+use shirr_ir::{Algebra, Body, Effect, Flags, Op, Value};
+
+use super::assumptions::Assumptions;
+use super::graph::Graph;
+use super::node::{Args, Node, class_of};
+use super::pointers::History;
+use super::survey::Survey;
+use crate::Facts;
+use crate::memory::Target;
+
+/// The instructions that stay where they are, and the classes that they use.
+#[derive(Default)]
+pub(super) struct Skeleton {
+    /// Each instruction, with how many of `operands` are its own.
+    pub insts: Vec<(Value, usize)>,
+    pub operands: Vec<Id>,
+    /// The instructions that floated and had a name, with their classes.
+    pub named: Vec<(Id, Value)>,
+}
+
+impl Skeleton {
+    pub fn iter(&self) -> impl Iterator<Item = (Value, &[Id])> {
+        self.insts.iter().scan(&self.operands[..], |rest, &(value, count)| Some((value, rest.split_off(..count)?)))
+    }
+}
+
+/// A region that is being read.
+struct Open {
+    region: Value,
+    /// The condition of an `if`.
+    condition: Option<Id>,
+    assumptions: usize,
+    /// Whether an exit in the first arm, and one in a later arm, leads to the region's end.
+    reached: [bool; 2],
+    in_first_arm: bool,
+    /// What holds of each result, over the exits so far.
+    results: Vec<Facts>,
+}
+
+struct Importer<'i, 'a> {
+    graph: &'i mut Graph<'a>,
+    body: &'i Body,
+    survey: &'i Survey,
+    classes: Vec<Id>,
+    skeleton: Skeleton,
+    history: History,
+    assumptions: Assumptions,
+    open: Vec<Open>,
+    /// What holds of the results that come next, last first.
+    results: Vec<Facts>,
+}
+
+pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleton {
+    let mut importer = Importer {
+        graph,
+        body,
+        survey,
+        classes: vec![Id::default(); body.len()],
+        skeleton: Skeleton::default(),
+        history: History::new(),
+        assumptions: Assumptions::default(),
+        open: Vec::new(),
+        results: Vec::new(),
+    };
+    body.values().for_each(|value| importer.read(value));
+    importer.skeleton
+}
+
+impl Importer<'_, '_> {
+    fn read(&mut self, value: Value) {
+        let (inst, graph) = (self.body[value], &mut *self.graph);
+        graph.here = value.index() as u32;
+        graph.budget += graph.context.nodes_per_instruction;
+        let args: Args = self.body.args(value).iter().map(|&arg| self.operand(arg)).collect();
+        let class = match inst.op.effect() {
+            _ if matches!(inst.op, Op::Load | Op::ImageRead) => self.read_load(value, args),
+            Effect::Speculatable | Effect::Guarded => self.float(value, args),
+            Effect::Marker | Effect::Terminator => {
+                self.keep(value, &args);
+                return self.read_control(value, &args);
+            }
+            _ => self.read_effect(value, &args),
+        };
+        self.classes[value.index()] = class;
+        self.graph[class].uses += self.survey.uses[value.index()];
+    }
+
+    fn operand(&mut self, value: Value) -> Id {
+        let Some(constant) = value.as_const() else {
+            let id = self.classes[value.index()];
+            let ty = self.graph[id].ty;
+            return match self.assumptions.narrowed(id).and_then(|facts| facts.known()) {
+                Some(bits) if self.graph.context.may_compute(ty) => class_of(self.graph.bits(ty, bits)),
+                _ => id,
+            };
+        };
+        self.graph.constant_class(constant)
+    }
+
+    fn keep(&mut self, value: Value, args: &[Id]) {
+        self.skeleton.insts.push((value, args.len()));
+        self.skeleton.operands.extend(args);
+    }
+
+    fn float(&mut self, value: Value, args: Args) -> Id {
+        let inst = self.body[value];
+        let node = Node::new(inst.op, inst.ty, inst.imm, inst.flags, args);
+        let is_narrowed = node.args.iter().any(|&arg| self.assumptions.narrowed(arg).is_some());
+        let mut facts = None;
+        if is_narrowed && (inst.ty.is_int() || inst.ty.is_bool()) && !inst.flags.contains(Flags::NON_UNIFORM) {
+            if let Some(winner) = self.assumptions.winner(self.graph, inst.op, &node) {
+                return winner;
+            }
+            facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
+        }
+        let is_root = !self.survey.is_inner[value.index()];
+        let class = self.graph.insert_with(node, |graph, node, offers| {
+            if is_root {
+                graph.regroup(inst.op, node, offers);
+            }
+        });
+        if let Some(facts) = facts {
+            self.assumptions.narrow(self.graph, class, facts);
+        }
+        if self.body.origin(value).name.is_some() {
+            self.skeleton.named.push((class, value));
+        }
+        class
+    }
+
+    fn read_load(&mut self, value: Value, args: Args) -> Id {
+        let inst = self.body[value];
+        let Target { footprint, is_volatile } = self.graph.context.memory.source(self.graph.module, self.body, value);
+        if footprint == 0 && !is_volatile {
+            return self.float(value, args);
+        }
+        let is_plain = inst.op == Op::Load && !is_volatile && !inst.flags.contains(Flags::NON_UNIFORM);
+        let recalled =
+            self.history.recall(self.graph, args[0], footprint).filter(|&id| is_plain && self.graph[id].ty == inst.ty);
+        recalled.unwrap_or_else(|| {
+            self.keep(value, &args);
+            let class = self.graph.pin(inst.ty, None);
+            if is_plain {
+                self.history.saw(self.graph, args[0], class);
+            }
+            class
+        })
+    }
+
+    fn read_effect(&mut self, value: Value, args: &[Id]) -> Id {
+        let inst = self.body[value];
+        self.keep(value, args);
+        let pointer = (inst.op == Op::Store).then(|| args[0]);
+        self.history.write(self.survey.clobbers[value.index()], pointer);
+        if let Some(pointer) = pointer {
+            self.history.saw(self.graph, pointer, args[1]);
+            return pointer;
+        }
+        let facts = match inst.op {
+            Op::Result => self.results.pop(),
+            Op::Param => self.counter_facts(value),
+            _ => None,
+        };
+        self.graph.pin(inst.ty, facts.filter(|_| inst.ty.is_int() || inst.ty.is_bool()))
+    }
+
+    /// The range of a loop parameter that counts up until a test stops it.
+    fn counter_facts(&mut self, param: Value) -> Option<Facts> {
+        let counter = self.survey.counter(self.body, self.graph.module, param)?;
+        let scalar = self.body[param].ty.scalar()?;
+        let ceiling = scalar.mask() >> u32::from(counter.is_signed);
+        let mut facts = |value: Value| {
+            let id = (!value.is_local() || value < param).then(|| self.operand(value));
+            id.map_or(Facts::any(scalar), |id| self.assumptions.facts(self.graph, id))
+        };
+        let (first, limit) = (facts(counter.first), facts(counter.limit));
+        let last = limit.max.min(ceiling).checked_add(counter.step - 1)?.max(first.max);
+        (last <= ceiling).then(|| Facts::range(first.min, last))
+    }
+
+    fn read_control(&mut self, value: Value, args: &[Id]) {
+        let inst = self.body[value];
+        if inst.op.opens_region() {
+            let (condition, assumptions) = ((inst.op == Op::If).then(|| args[0]), self.assumptions.mark());
+            self.open.push(Open {
+                region: value,
+                condition,
+                assumptions,
+                reached: [false; 2],
+                in_first_arm: true,
+                results: Vec::new(),
+            });
+            self.history.write(self.survey.clobbers[value.index()], None);
+            return self.assume(condition, true);
+        }
+        match inst.op {
+            Op::Exit => self.read_exit(inst.region(), args),
+            Op::Else | Op::Case | Op::Default if let Some(open) = self.open.last_mut() => {
+                open.in_first_arm = false;
+                let condition = open.condition;
+                self.assumptions.forget_since(open.assumptions);
+                self.assume(condition, false);
+            }
+            Op::End if let Some(open) = self.open.pop() => {
+                self.assumptions.forget_since(open.assumptions);
+                self.results.clear();
+                self.results.extend(open.results.iter().rev());
+                self.assume(open.condition.filter(|_| open.reached[0] != open.reached[1]), open.reached[0]);
+            }
+            _ => {}
+        }
+    }
+
+    fn assume(&mut self, condition: Option<Id>, holds: bool) {
+        if let Some(condition) = condition {
+            self.assumptions.assume(self.graph, condition, holds);
+        }
+    }
+
+    fn read_exit(&mut self, region: Value, args: &[Id]) {
+        let at = self.open.partition_point(|open| open.region < region);
+        let open = &mut self.open[at];
+        let facts = args.iter().map(|&arg| self.assumptions.facts(self.graph, arg));
+        if open.reached == [false; 2] {
+            open.results.extend(facts);
+        } else {
+            open.results.iter_mut().zip(facts).for_each(|(so_far, facts)| *so_far = so_far.either(facts));
+        }
+        open.reached[usize::from(!open.in_first_arm)] = true;
+    }
+}

@@ -1,0 +1,57 @@
+//! Float arithmetic, lane by lane. Long sums and products are regrouped as a whole, not here.
+
+use std::f64::consts::LOG2_E;
+
+use crate::{RuleSet, rules};
+
+#[rustfmt::skip]
+pub(super) static RULES: RuleSet = rules! {
+    fadd_minus_zero: (FAdd x {-0.0}) => x;
+    fadd_zero:       (FAdd x 0) => x, needs ZERO_SIGN;
+    fadd_negation:   (FAdd x (FNeg y)) => (FSub x y);
+    fsub_zero:       (FSub x 0) => x;
+    fsub_from_zero:  (FSub 0 x) => (FNeg x), needs ZERO_SIGN;
+    fsub_negation:   (FSub x (FNeg y)) => (FAdd x y);
+    fsub_self:       (FSub x x) => 0, needs FINITE;
+    fsub_cancels:    (FSub (FAdd x y) x) => y, needs ROUNDING ZERO_SIGN FINITE;
+    fsub_fract:      (FSub x (Floor x)) <=> (Fract x), needs ROUNDING;
+
+    fmul_one:        (FMul x 1) => x;
+    fmul_minus_one:  (FMul x {-1}) => (FNeg x);
+    fmul_zero:       (FMul x 0) => 0, needs ZERO_SIGN FINITE;
+    fmul_negations:  (FMul (FNeg x) (FNeg y)) => (FMul x y);
+    fmul_negation:   (FMul (FNeg x) k) => (FMul x (FNeg k));
+    fmul_constants:  (FMul (FMul x k) m) => (FMul x (FMul k m)), needs ROUNDING;
+    fmul_reciprocal: (FMul x (FDiv 1 y)) <=> (FDiv x y), needs ROUNDING;
+    fmul_abs_square: (FMul (FAbs x) (FAbs x)) => (FMul x x);
+    fdiv_one:        (FDiv x 1) => x;
+    fdiv_constant:   (FDiv x k) => (FMul x (FDiv 1 k)), needs ROUNDING;
+    fdiv_sqrt:       (FDiv x (Sqrt y)) <=> (FMul x (Rsqrt y)), needs ROUNDING;
+    fma_one:         (Fma x 1 y) => (FAdd x y);
+    fma_zero:        (Fma x y 0) => (FMul x y), needs ZERO_SIGN;
+
+    fneg_fneg:       (FNeg (FNeg x)) => x;
+    fneg_difference: (FNeg (FSub x y)) <=> (FSub y x), needs ZERO_SIGN;
+    fneg_product:    (FNeg (FMul x k)) <=> (FMul x (FNeg k));
+    fabs_fabs:       (FAbs (FAbs x)) => (FAbs x);
+    fabs_fneg:       (FAbs (FNeg x)) => (FAbs x);
+    fmin_self:       (FMin x x) => x;
+    fmax_self:       (FMax x x) => x;
+    fmin_again:      (FMin (FMin x y) y) => (FMin x y);
+    fmax_again:      (FMax (FMax x y) y) => (FMax x y);
+    fclamp_again:    (FClamp (FClamp x k m) k m) => (FClamp x k m);
+    fclamp_spelled:  (FMin (FMax x k) m) <=> (FClamp x k m), if (FLe k m);
+    floor_floor:     (Floor (Floor x)) => (Floor x);
+    mix_same:        (Mix x x y) => x, needs ROUNDING ZERO_SIGN FINITE;
+    mix_from_zero:   (Mix 0 x y) => (FMul x y), needs ROUNDING ZERO_SIGN;
+
+    pow_one:         (Pow x 1) => x, needs ROUNDING;
+    pow_two:         (Pow x 2) => (FMul x x), needs ROUNDING;
+    pow_half:        (Pow x 0.5) => (Sqrt x), needs ROUNDING ZERO_SIGN;
+    pow_of_two:      (Pow 2 x) => (Exp2 x), needs ROUNDING;
+    exp_scaled:      (Exp (FMul x y)) <=> (Exp2 (FMul (FMul x {LOG2_E}) y)), needs ROUNDING;
+    exp2_product:    (FMul (Exp2 x) (Exp2 y)) <=> (Exp2 (FAdd x y)), needs ROUNDING;
+    exp_product:     (FMul (Exp x) (Exp y)) <=> (Exp (FAdd x y)), needs ROUNDING;
+    exp2_scaled:     (FMul (Exp2 x) k) <=> (Exp2 (FAdd x (Log2 k))), if (FLt 0 k), needs ROUNDING;
+    exp2_max:        (FMax (Exp2 x) (Exp2 y)) <=> (Exp2 (FMax x y)), needs ROUNDING;
+};

@@ -1,0 +1,22 @@
+//! Vectors and matrices: the order of matrix chains, linear maps, lengths and directions.
+
+use crate::{RuleSet, rules};
+
+#[rustfmt::skip]
+pub(super) static RULES: RuleSet = rules! {
+    chain_to_vector:   (MatrixTimesVector (MatrixTimesMatrix a b) x) <=> (MatrixTimesVector a (MatrixTimesVector b x)), needs ROUNDING ZERO_SIGN;
+    chain_from_vector: (VectorTimesMatrix x (MatrixTimesMatrix a b)) <=> (VectorTimesMatrix (VectorTimesMatrix x a) b), needs ROUNDING ZERO_SIGN;
+    chain_constants:   (MatrixTimesVector k (MatrixTimesVector m x)) <=> (MatrixTimesVector (MatrixTimesMatrix k m) x), needs ROUNDING ZERO_SIGN;
+    scaled_matrix:     (MatrixTimesVector (MatrixTimesScalar a y) x) <=> (FMul (MatrixTimesVector a x) (Splat y)), needs ROUNDING ZERO_SIGN;
+    transposed_map:    (MatrixTimesVector (Transpose a) x) <=> (VectorTimesMatrix x a), needs ROUNDING;
+    transposed_row:    (VectorTimesMatrix x (Transpose a)) <=> (MatrixTimesVector a x), needs ROUNDING;
+    transpose_twice:   (Transpose (Transpose a)) => a;
+
+    dot_scaled:        (Dot (FMul x (Splat z)) y) <=> (FMul (Dot x y) z), needs ROUNDING ZERO_SIGN;
+    dot_normalized:    (Dot (Normalize x) y) <=> (FMul (Dot x y) (Rsqrt (Dot x x))), needs ROUNDING ZERO_SIGN;
+    normalize_twice:   (Normalize (Normalize x)) => (Normalize x), needs ROUNDING;
+    normalize_spelled: (FDiv x (Splat (Length x))) <=> (Normalize x), needs ROUNDING;
+    length_squared:    (FMul (Length x) (Length x)) => (Dot x x), needs ROUNDING;
+    length_difference: (Length (FSub x y)) <=> (Distance x y);
+    length_spelled:    (Sqrt (Dot x x)) <=> (Length x);
+};
