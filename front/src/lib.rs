@@ -5,5 +5,7 @@
 
 mod languages;
 mod spirv;
+#[cfg(feature = "wgsl")]
+pub mod wgsl;
 
 pub use spirv::{MAX_ID_BOUND, MAX_MODULE_BYTES, read_spirv};
