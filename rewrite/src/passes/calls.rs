@@ -83,7 +83,11 @@ impl CallGraph {
 }
 
 /// Entry points, exports, and functions that something at module level names, other than their own debug information.
+/// A module without entry points keeps every function.
 fn roots(module: &Module) -> Vec<Func> {
+    if module.entry_points.is_empty() {
+        return module.live_functions();
+    }
     let named = module.constants.iter().filter_map(|(_, constant)| match *constant {
         Constant::Function(function) if module.functions[function].definition.is_none() => Some(function),
         _ => None,

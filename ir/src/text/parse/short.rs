@@ -123,7 +123,9 @@ impl<'a> Parser<'a> {
                 for member in &mut members {
                     let (laid_out, size, alignment) = self.lay_out(member.ty, least_alignment, fuel)?;
                     member.ty = laid_out;
-                    end = self.place_member(member, round_up(end, alignment), alignment).checked_add(size)?;
+                    let offset = self.place_member(member, round_up(end, alignment), alignment);
+                    let declared = laid_out.is_matrix().then(|| Layout::default().size(&self.module, &*member) as u32);
+                    end = offset.checked_add(declared.unwrap_or(size))?;
                     widest = widest.max(alignment);
                 }
                 self.module.types.structs[id].members = members;

@@ -1,0 +1,9 @@
+//! What shirr's tests and fuzzers share. `docs/testing.md` says how to use it.
+
+pub mod file;
+mod observe;
+
+pub use observe::{LEVELS, Observed, observe, read_back};
+
+/// The outcome of a check: nothing, or what went wrong.
+pub type Checked<T = ()> = Result<T, String>;
