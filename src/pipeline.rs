@@ -36,6 +36,7 @@ pub(crate) fn compile(
         watcher.before("lower");
         let bytes = match &options.target {
             Target::Ir => shirr_ir::print(&module).into_bytes(),
+            Target::Spirv(_) => shirr_emit::spirv::emit(&shirr_lower::spirv::lower(module, &settings, watcher)?)?,
             #[cfg(feature = "dxil")]
             Target::Dxil(target) => {
                 let program = shirr_lower::dxil::lower(module, &settings, target, watcher)?;

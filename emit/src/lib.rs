@@ -3,3 +3,4 @@
 //! A writer spells what `shirr-lower` decided, and decides nothing itself.
 
 pub mod dxil;
+pub mod spirv;

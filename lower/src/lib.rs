@@ -6,5 +6,6 @@ pub mod dxil;
 
 pub mod legalize;
 mod machine;
+pub mod spirv;
 
 pub use machine::Machine;
