@@ -109,3 +109,6 @@ impl Checker<'_> {
         error!(Invalid, "{complaint}: `{}` of ({}) gives {result}", inst.op.name(), types.join(", "))
     }
 }
+
+#[cfg(test)]
+mod tests;
