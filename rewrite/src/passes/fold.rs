@@ -1,8 +1,10 @@
 //! The folding that structural passes need: enough to decide branches and indices, and to see through aggregates.
 
-use shirr_ir::spirv::ExecutionMode;
-use shirr_ir::{Body, Const, Constant, Constants, Kind, Meaning, Module, Number, Op, Type, Value, evaluate};
+use shirr_ir::spirv::Capability;
+use shirr_ir::{Body, Const, Constant, Constants, Kind, Meaning, Module, Number, Op, Scalar, Type, Value, evaluate};
 use smallvec::SmallVec;
+
+use crate::floats_are_ordinary;
 
 /// How many `insert`s an `extract` looks through.
 const INSERTS_SEARCHED: usize = 16;
@@ -12,6 +14,7 @@ const INSERTS_SEARCHED: usize = 16;
 pub fn fold(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
     let splat = |value: Value| module.constants.as_splat(value.as_const()?);
     let simpler = match (op, args) {
+        (Op::Extract, _) if is_storage_only(module, ty) => return None,
         (Op::Extract, &[whole]) => return part_of(&mut module.constants, body, whole, imm, ty),
         (Op::Construct, _) => reassembled(module, body, ty, args),
         (Op::Access, &[base]) if module.type_of(body, base) == ty => Some(base),
@@ -22,11 +25,26 @@ pub fn fold(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: 
             .find_map(|(known, other)| Some(if (splat(known)? == 0) == (op == Op::And) { known } else { other })),
         _ => None,
     };
-    if simpler.is_some() || args.iter().any(|arg| arg.is_local()) || !is_exact(module, op) {
+    if simpler.is_some()
+        || args.iter().any(|arg| arg.is_local())
+        || !is_exact(module, op)
+        || is_storage_only(module, ty)
+    {
         return simpler;
     }
     let args: SmallVec<[Const; 4]> = args.iter().filter_map(|arg| arg.as_const()).collect();
     fold_constants(&mut module.constants, op, ty, imm, &args).map(Value::from)
+}
+
+/// Whether the module may load, store and convert this type, but have no constants of it.
+fn is_storage_only(module: &Module, ty: Type) -> bool {
+    let needed = match ty.scalar() {
+        Some(Scalar::U8) => Capability::Int8,
+        Some(Scalar::U16) => Capability::Int16,
+        Some(Scalar::F16) => Capability::Float16,
+        _ => return false,
+    };
+    !module.header.capabilities.contains(&needed)
 }
 
 /// Whether every device computes what [`evaluate`] does. Other float arithmetic is the e-graph's business.
@@ -35,8 +53,7 @@ pub fn is_exact(module: &Module, op: Op) -> bool {
     match op {
         Construct | Splat | Insert | Shuffle | Extract | ExtractDynamic | InsertDynamic | Select | Bitcast => true,
         FAdd | FSub | FMul | FNeg | FAbs | FEq | FNe | FLt | FLe | FUnordNe | UToF | SToF | FToU | FToS => {
-            let modes = [ExecutionMode::RoundingModeRTZ, ExecutionMode::DenormFlushToZero];
-            !module.entry_points.iter().flat_map(|entry| &entry.modes).any(|(mode, _)| modes.contains(mode))
+            floats_are_ordinary(module)
         }
         _ => {
             let info = op.info();

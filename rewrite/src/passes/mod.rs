@@ -5,15 +5,18 @@
 mod calls;
 mod clean;
 mod fold;
+mod guards;
 mod inline;
 mod inspect;
 mod lists;
 mod nest;
 mod pointers;
 mod promote;
+mod selects;
 mod specialize;
 mod trips;
 mod unroll;
+mod zeroing;
 
 use shirr_ir::{Func, Module, Result, Watcher};
 
@@ -28,67 +31,65 @@ use crate::{Level, Settings};
 /// How often a pass is repeated while it finds more to do.
 const MAX_ROUNDS: usize = 3;
 
-/// Inlines, turns variables into values, folds branches and unrolls. Does nothing at [`Level::None`].
+/// Inlines, turns variables into values, unrolls and simplifies branches. Does nothing at [`Level::None`].
 pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<()> {
-    if settings.level == Level::None {
+    let level = settings.level;
+    if level == Level::None {
         return Ok(());
     }
-    let inlining = if settings.level == Level::Size { Inlining::Size } else { Inlining::Speed };
+    let inlining = if level == Level::Size { Inlining::Size } else { Inlining::Speed };
     watcher.run("inline", module, |module| inline(module, inlining))?;
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
-    // Before unrolling, whose reach depends on the level.
-    watcher.require("freeze-position", module, |module| {
-        crate::position::freeze(module, settings);
-        Ok(())
-    })?;
-    let mut budget = unroll::unrolling_budget(module);
-    for _ in 0..MAX_ROUNDS {
-        let unroll = |module: &mut Module, function| unroll::unroll(module, function, settings.level, &mut budget);
-        let unrolled = run_and_clean(watcher, "unroll", module, unroll)?;
-        // Indices that have become constant free their arrays.
-        let promoted = watcher.run("promote", module, |module| {
-            if unrolled {
-                pointers::localize_privates(module);
-            }
-            let promoted = promote(module);
-            if promoted {
-                clean(module);
-            }
-            Ok(promoted)
-        })?;
-        if !unrolled && !promoted {
-            break;
-        }
-    }
     for _ in 0..MAX_ROUNDS {
         if !run_and_clean(watcher, "nest", module, nest::nest_early_exits)? {
             break;
         }
     }
+    run_and_clean(watcher, "loop-guards", module, guards::drop_loop_guards)?;
+    let mut budget = unroll::unrolling_budget(module);
+    for _ in 0..MAX_ROUNDS {
+        let unrolled =
+            run_and_clean(watcher, "unroll", module, |module, id| unroll::unroll(module, id, level, &mut budget))?;
+        if unrolled {
+            watcher.run("inline", module, |module| Ok(pointers::localize_privates(module)))?;
+        }
+        // Indices that have become constant free their arrays.
+        if watcher.run("promote", module, |module| Ok(promote(module)))? {
+            watcher.run("clean", module, |module| Ok(clean(module)))?;
+        } else if !unrolled {
+            break;
+        }
+    }
     watcher.run("forward-copies", module, |module| Ok(forward_copies(module)))?;
-    watcher.run("unused-globals", module, |module| {
-        remove_unreachable_functions(module);
-        remove_unused_globals(module, settings);
-        Ok(())
-    })
+    if level != Level::Size {
+        run_on_each(watcher, "share-zeroing", module, zeroing::share_zeroing)?;
+    }
+    run_on_each(watcher, "selects", module, |module, id| selects::make_selects(module, id, level)).map(drop)
 }
 
-/// Runs an optional pass on each function, and cleans those that it changes. Returns whether there were any.
-fn run_and_clean(
+/// Runs an optional pass on each function. Returns whether it changed any.
+fn run_on_each(
     watcher: &mut dyn Watcher,
     name: &'static str,
     module: &mut Module,
     mut pass: impl FnMut(&mut Module, Func) -> bool,
 ) -> Result<bool> {
     watcher.run(name, module, |module| {
-        let mut changed = false;
-        for function in module.live_functions() {
-            if pass(module, function) {
-                clean::clean_function(module, function);
-                changed = true;
-            }
-        }
-        Ok(changed)
+        Ok(module.live_functions().into_iter().fold(false, |any, id| pass(module, id) | any))
     })
+}
+
+/// As [`run_on_each`], and cleans up after any change.
+fn run_and_clean(
+    watcher: &mut dyn Watcher,
+    name: &'static str,
+    module: &mut Module,
+    pass: impl FnMut(&mut Module, Func) -> bool,
+) -> Result<bool> {
+    let changed = run_on_each(watcher, name, module, pass)?;
+    if changed {
+        watcher.run("clean", module, |module| Ok(clean(module)))?;
+    }
+    Ok(changed)
 }

@@ -14,7 +14,7 @@ use crate::Settings;
 bitflags::bitflags! {
     /// What is done with a variable.
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Uses: u8 {
+    struct Uses: u8 {
         const READ = 1;
         const WRITTEN = 1 << 1;
         /// Some index into it is not a constant.
@@ -26,7 +26,7 @@ bitflags::bitflags! {
 
 /// Calls `visit` with each variable that `is_wanted`, each instruction that is given a pointer into it, and what that
 /// instruction does.
-pub fn trace(body: &Body, is_wanted: impl Fn(Value) -> bool, mut visit: impl FnMut(Value, Value, Uses)) {
+fn trace(body: &Body, is_wanted: impl Fn(Value) -> bool, mut visit: impl FnMut(Value, Value, Uses)) {
     let mut variables = vec![Value::NONE; body.len()];
     for (value, inst) in body.values().zip(body.insts()) {
         let args = body.args(value);

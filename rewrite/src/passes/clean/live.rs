@@ -1,14 +1,14 @@
 //! The backward step of cleaning: what the effects of a function depend on.
 
-use shirr_ir::spirv::{Decoration, ImageOperands};
-use shirr_ir::{Body, Decorations, Effect, MemoryFields, Module, Op, Value};
+use shirr_ir::{Body, Effect, MemoryFields, Module, Op, Value};
 
 use super::flow::Flow;
+use crate::Memory;
 use crate::passes::inspect::region_of;
 use crate::passes::lists::Lists;
 
 /// Which instructions are needed. A region is if anything in it is, or one of its results.
-pub fn find(module: &Module, body: &Body, flow: &Flow) -> Vec<bool> {
+pub fn find(module: &Module, memory: &Memory, body: &Body, flow: &Flow) -> Vec<bool> {
     let mut marker = Marker {
         body,
         flow,
@@ -40,7 +40,7 @@ pub fn find(module: &Module, body: &Body, flow: &Flow) -> Vec<bool> {
     }
     marker.spread();
     for read in reads {
-        if !marker.live[read.index()] && must_be_performed(module, body, read) {
+        if !marker.live[read.index()] && memory.source(module, body, read).is_volatile {
             marker.mark(read);
         }
     }
@@ -100,26 +100,4 @@ impl Marker<'_> {
             }
         }
     }
-}
-
-/// Whether a load or an image read is volatile or coherent, by its own fields or by a decoration of what it reads.
-pub fn must_be_performed(module: &Module, body: &Body, read: Value) -> bool {
-    let is_ordered =
-        |decorations: &Decorations| decorations.has(Decoration::Volatile) || decorations.has(Decoration::Coherent);
-    let (imm, mut pointer) = (body[read].imm, body.args(read)[0]);
-    if body[read].op == Op::Load {
-        // A handle is not the memory that its decorations speak of.
-        if module.types.as_image(body[read].ty).is_some() || MemoryFields(imm).must_be_performed() {
-            return MemoryFields(imm).must_be_performed();
-        }
-    } else if imm & (ImageOperands::VOLATILE_TEXEL | ImageOperands::MAKE_TEXEL_VISIBLE).bits() != 0 {
-        return true;
-    } else {
-        pointer = body.matches(pointer, Op::Load).map_or(pointer, |args| args[0]);
-    }
-    let base = body.base_pointer(pointer);
-    let Some((_, ty)) = module.types.pointee(module.type_of(body, base)) else { return false };
-    let block = module.types.as_struct(ty).or_else(|| module.types.as_struct(module.types.part(ty, 0)?));
-    module.as_global(base).is_some_and(|global| is_ordered(&module.globals[global].decorations))
-        || block.is_some_and(|block| block.members.iter().any(|member| is_ordered(&member.decorations)))
 }

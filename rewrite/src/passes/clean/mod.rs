@@ -10,6 +10,7 @@ use shirr_ir::{Copier, Effect, Func, Module, Op, Value};
 use smallvec::SmallVec;
 
 use self::flow::Flow;
+use crate::Memory;
 
 /// A loop parameter is found to be constant only after its uses have been seen, so that needs another round.
 const MAX_ROUNDS: usize = 4;
@@ -18,16 +19,16 @@ const MAX_ROUNDS: usize = 4;
 /// unused or always the same, stores to locals that are never read, and regions that do nothing. A loop that can repeat
 /// always stays. Returns whether any region changed.
 pub fn clean(module: &mut Module) -> bool {
-    module.live_functions().into_iter().fold(false, |changed, function| clean_function(module, function) | changed)
+    let memory = Memory::new(module);
+    module.live_functions().into_iter().fold(false, |changed, id| clean_function(module, &memory, id) | changed)
 }
 
-/// [`clean`] for one function.
-pub fn clean_function(module: &mut Module, function: Func) -> bool {
+fn clean_function(module: &mut Module, memory: &Memory, function: Func) -> bool {
     let mut reshaped = false;
     for _ in 0..MAX_ROUNDS {
         let mut body = std::mem::take(&mut module.functions[function].body);
         let flow = Flow::new(module, &mut body);
-        let live = live::find(module, &body, &flow);
+        let live = live::find(module, memory, &body, &flow);
         if body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op))) {
             module.functions[function].body = body;
             return reshaped | flow.reshaped;
