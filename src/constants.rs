@@ -25,6 +25,16 @@ pub enum ConstantValue {
     Float(f64),
 }
 
+impl ConstantKey {
+    /// Whether this is the key of the constant with this id and name.
+    pub(crate) fn names(&self, id: Option<u32>, name: &str) -> bool {
+        match self {
+            Self::Id(own) => id == Some(*own),
+            Self::Name(own) => name == own && !name.is_empty(),
+        }
+    }
+}
+
 impl ConstantValue {
     /// The value that `bits` stand for in this type.
     pub(crate) fn decode(scalar: Scalar, bits: u64) -> Self {
@@ -36,8 +46,15 @@ impl ConstantValue {
         }
     }
 
-    /// The bits of this value in a type, if it fits.
-    pub(crate) fn encode(self, scalar: Scalar) -> Option<u64> {
+    /// The bits of this value in the type of the constant `key`.
+    pub(crate) fn encode_for(self, key: &ConstantKey, scalar: Scalar) -> Result<u64> {
+        let misfit = || {
+            error!(Options, "{self} does not fit constant `{key}`, which is {}", format!("{scalar:?}").to_lowercase())
+        };
+        self.encode(scalar).ok_or_else(misfit)
+    }
+
+    fn encode(self, scalar: Scalar) -> Option<u64> {
         match self {
             Self::Bool(value) => (scalar == Scalar::Bool).then_some(value.into()),
             Self::Int(value) if scalar.is_float() => Self::Float(value as f64).encode(scalar),
@@ -97,7 +114,7 @@ impl fmt::Display for ConstantKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Id(id) => id.fmt(f),
-            Self::Name(name) => write!(f, "`{name}`"),
+            Self::Name(name) => name.fmt(f),
         }
     }
 }

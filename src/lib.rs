@@ -1,7 +1,7 @@
 //! An optimizing compiler for GPU shaders and kernels: SPIR-V or WGSL in; SPIR-V, signed DXIL or PTX out.
 //!
 //! Read a [`Module`] once, then compile it as often as needed, from any thread. Each [`Output`] has the bytes and their
-//! [`Reflection`]. The library touches no file, starts no thread and runs no other program.
+//! [`Reflection`]. The library touches no file and runs no other program.
 //!
 //! ```
 //! # #[cfg(all(feature = "wgsl", feature = "dxil"))] {
@@ -37,13 +37,16 @@
 
 mod constants;
 mod describe;
+mod inspect;
 mod module;
 mod options;
 mod pending;
 mod pipeline;
 mod reflection;
 mod specialize;
+pub mod spirv;
 mod supervisor;
+mod verify;
 
 /// The intermediate representation, for building modules and for watching passes.
 pub use shirr_ir as ir;
@@ -52,11 +55,13 @@ pub use shirr_ir::{Error, ErrorKind, Place, Result, Watcher};
 pub use shirr_rewrite::{FloatMode, Level};
 
 pub use constants::{ConstantKey, ConstantValue};
+pub use inspect::{disassemble, estimated_cost};
 pub use module::Module;
 pub use options::{Options, Target};
-pub use pending::{Verdict, disassemble, estimated_cost, ptx, spirv};
+pub use pending::ptx;
 pub use pipeline::Output;
 pub use reflection::*;
+pub use verify::Verdict;
 
 /// The options of the DXIL target, and what its containers declare.
 #[cfg(feature = "dxil")]

@@ -12,6 +12,9 @@ pub struct Module(Contents);
 #[derive(Clone, Debug)]
 enum Contents {
     Ir(Box<ir::Module>),
+    /// Each set of overrides makes a module of its own.
+    #[cfg(feature = "wgsl")]
+    Wgsl(std::sync::Arc<shirr_front::wgsl::Source>),
     /// SPIR-V that is newer than the grammar, whose ids cannot be told from its numbers.
     Unknown(Vec<u8>, Error),
 }
@@ -25,6 +28,13 @@ impl Module {
             Err(error) if error.kind() == ErrorKind::UnknownGrammar => Ok(Self(Contents::Unknown(bytes.into(), error))),
             read => read.map(Self::verified),
         }
+    }
+
+    /// Parses and validates WGSL. Its overrides take their values from [`Options::constants`], or else their defaults.
+    #[cfg(feature = "wgsl")]
+    pub fn from_wgsl(text: &str) -> Result<Self> {
+        let source = crate::supervisor::supervise("read", false, &mut (), |_| shirr_front::wgsl::Source::parse(text))?;
+        Ok(Self(Contents::Wgsl(source.into())))
     }
 
     /// Reads the text form of the IR, as [`Target::Ir`](crate::Target::Ir) writes it.
@@ -45,6 +55,8 @@ impl Module {
     pub fn entry_points(&self) -> Vec<(&str, Stage)> {
         match &self.0 {
             Contents::Ir(module) => module.entry_points.iter().map(|entry| (&entry.name[..], entry.stage)).collect(),
+            #[cfg(feature = "wgsl")]
+            Contents::Wgsl(source) => source.entry_points(),
             Contents::Unknown(..) => Vec::new(),
         }
     }
@@ -63,9 +75,16 @@ impl Module {
     pub fn into_output(self, options: &Options, watcher: &mut dyn Watcher) -> Result<Output> {
         match self.0 {
             Contents::Ir(module) => pipeline::compile(*module, &options.constants, options, watcher),
-            Contents::Unknown(bytes, why) => match options.demanded_change() {
-                None => Ok(Output::unchanged(bytes, format!("{why}; the module is passed on unchanged"))),
-                Some(change) => bail!(UnknownGrammar, "{why}, so shirr cannot {change}"),
+            #[cfg(feature = "wgsl")]
+            Contents::Wgsl(source) => {
+                let module = pipeline::read(|| crate::specialize::with_overrides(&source, options))?;
+                pipeline::compile(module, &[], options, watcher)
+            }
+            Contents::Unknown(bytes, why) => match options.without_change() {
+                Ok(target) => {
+                    Ok(Output::unchanged(target.admit(bytes)?, format!("{why}; the module is left as it is")))
+                }
+                Err(change) => bail!(UnknownGrammar, "{why}, so shirr cannot {change}"),
             },
         }
     }

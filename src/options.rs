@@ -115,14 +115,14 @@ impl Options {
         Settings { level: self.level, float: self.float, preserve_bindings }
     }
 
-    /// The first option that asks for more than an equivalent module, if any does.
-    pub(crate) fn demanded_change(&self) -> Option<&'static str> {
+    /// The SPIR-V options if any equivalent module would do, or else the change that is asked for.
+    pub(crate) fn without_change(&self) -> Result<&crate::spirv::Options, &'static str> {
+        let Target::Spirv(target) = &self.target else { return Err("translate it") };
         let demands = [
-            (!matches!(self.target, Target::Spirv(_)), "translate it"),
             (self.entry.is_some() || self.stage.is_some(), "choose an entry point"),
             (!self.constants.is_empty() || !self.defaults.is_empty() || self.freeze_constants, "specialize it"),
             (self.strip_debug || self.strip_nonsemantic, "strip it"),
         ];
-        demands.into_iter().find_map(|(demanded, change)| demanded.then_some(change))
+        demands.into_iter().find_map(|(demanded, change)| demanded.then_some(change)).map_or(Ok(target), Err)
     }
 }

@@ -1,6 +1,7 @@
 //! The pipeline: read, verify, specialize, optimize, lower, emit.
 
 use shirr_ir::{Module, Result, Watcher};
+use shirr_rewrite::passes;
 
 use crate::describe::describe;
 use crate::specialize::specialize;
@@ -25,6 +26,9 @@ pub(crate) fn compile(
     watcher.after("read", &module)?;
     supervise("specialize", options.check_passes || cfg!(debug_assertions), watcher, |watcher| {
         watcher.require("specialize", &mut module, |module| specialize(module, options, constants))?;
+        if options.strip_nonsemantic {
+            watcher.require("strip-nonsemantic", &mut module, passes::strip_nonsemantic)?;
+        }
 
         watcher.before("optimize");
         shirr_rewrite::optimize(&mut module, &settings, &shirr_lower::Machine, watcher)?;
@@ -32,11 +36,18 @@ pub(crate) fn compile(
 
         watcher.before("reflect");
         let mut reflection = if options.reflect { describe(&module) } else { Reflection::default() };
+        if options.strip_debug {
+            watcher.require("strip-debug", &mut module, passes::strip_debug)?;
+        }
 
         watcher.before("lower");
         let bytes = match &options.target {
             Target::Ir => shirr_ir::print(&module).into_bytes(),
-            Target::Spirv(_) => shirr_emit::spirv::emit(&shirr_lower::spirv::lower(module, &settings, watcher)?)?,
+            Target::Spirv(target) => {
+                let program = shirr_lower::spirv::lower(module, &settings, watcher)?;
+                watcher.before("emit");
+                target.admit(shirr_emit::spirv::emit(&program)?)?
+            }
             #[cfg(feature = "dxil")]
             Target::Dxil(target) => {
                 let program = shirr_lower::dxil::lower(module, &settings, target, watcher)?;

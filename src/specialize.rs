@@ -33,23 +33,39 @@ pub(crate) fn specialize(
     Ok(())
 }
 
+/// The module that WGSL stands for, with the options' values for its overrides.
+#[cfg(feature = "wgsl")]
+pub(crate) fn with_overrides(source: &shirr_front::wgsl::Source, options: &Options) -> Result<Module> {
+    let has_id = |&&(id, _): &&(u32, _)| source.overrides().iter().any(|known| known.id == Some(id));
+    let defaults = options.defaults.iter().filter(has_id).map(|&(id, value)| (ConstantKey::Id(id), value));
+    let mut values = Vec::new();
+    for (key, value) in defaults.chain(options.constants.iter().cloned()) {
+        let known = source.overrides().iter().find(|known| key.names(known.id, &known.name));
+        // The reader refuses an unknown key, and lists the known ones.
+        known.map(|known| value.encode_for(&key, known.ty)).transpose()?;
+        let number = match value {
+            ConstantValue::Bool(value) => u8::from(value).into(),
+            ConstantValue::Int(value) => value as f64,
+            ConstantValue::Float(value) => value,
+        };
+        values.push((key.to_string(), number));
+    }
+    let values: Vec<_> = values.iter().map(|(key, number)| (&key[..], *number)).collect();
+    source.module(&values, options.entry.as_deref())
+}
+
 fn find<'a>(known: &'a [reflection::Constant], key: &ConstantKey) -> Result<&'a reflection::Constant> {
-    let found = known.iter().find(|constant| match key {
-        ConstantKey::Id(id) => constant.id == *id,
-        ConstantKey::Name(name) => constant.name == *name && !name.is_empty(),
-    });
-    found.ok_or_else(|| {
+    known.iter().find(|constant| key.names(Some(constant.id), &constant.name)).ok_or_else(|| {
         let known = list(known.iter().map(|constant| match &constant.name[..] {
             "" => constant.id.to_string(),
             name => format!("{} (`{name}`)", constant.id),
         }));
-        error!(Options, "there is no specialization constant {key}; the module has {known}")
+        error!(Options, "there is no specialization constant `{key}`; the module has {known}")
     })
 }
 
-fn encode(&reflection::Constant { id, scalar, .. }: &reflection::Constant, value: ConstantValue) -> Result<(u32, u64)> {
-    let bits = value.encode(scalar);
-    Ok((id, bits.ok_or_else(|| error!(Options, "{value} does not fit constant {id}, whose type is {scalar:?}"))?))
+fn encode(constant: &reflection::Constant, value: ConstantValue) -> Result<(u32, u64)> {
+    Ok((constant.id, value.encode_for(&constant.id.into(), constant.scalar)?))
 }
 
 fn chosen_entry_point(module: &Module, options: &Options) -> Result<usize> {

@@ -14,6 +14,7 @@ mod pointers;
 mod promote;
 mod selects;
 mod specialize;
+mod strip;
 mod trips;
 mod unroll;
 mod zeroing;
@@ -26,6 +27,7 @@ pub use self::inline::{Inlining, MAX_INLINED_GROWTH, inline};
 pub use self::pointers::{forward_copies, remove_unused_globals};
 pub use self::promote::promote;
 pub use self::specialize::{set_spec_defaults, spec_type, specialize};
+pub use self::strip::{strip_debug, strip_nonsemantic};
 use crate::{Level, Settings};
 
 /// How often a pass is repeated while it finds more to do.

@@ -167,7 +167,7 @@ impl Arguments {
     /// The library's options for one format.
     pub fn options(&self, format: Format) -> Result<Options, String> {
         let target = match format {
-            Format::Spirv | Format::Spvasm => Target::Spirv(Default::default()),
+            Format::Spirv | Format::Spvasm => self.spirv_opt.target(),
             Format::Dxil => self.targets.dxil()?,
             Format::Ptx => self.targets.ptx()?,
             Format::Ir => Target::Ir,

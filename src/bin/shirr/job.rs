@@ -197,9 +197,6 @@ impl Job<'_> {
         outcome.report += &observer.report(reports.explain.then(|| files::text(self.bytes).ok()).flatten());
         outcome.warnings.extend(output.warnings().iter().cloned().chain(observer.warnings()));
 
-        if matches!(unit.format, Format::Spirv | Format::Spvasm) {
-            arguments.spirv_opt.check(output.bytes())?;
-        }
         let listing = (unit.format == Format::Spvasm).then(|| shirr::disassemble(output.bytes())).transpose()?;
         if let Some(path) = &unit.destination {
             let write = if arguments.out_dir.is_some() { files::write_with_folders } else { files::write };

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use shirr::spirv::{self, UNIVERSAL_ID_BOUND};
 use shirr::{ConstantValue, Options, Target};
 
 use crate::arguments::one_of;
@@ -12,7 +13,7 @@ use crate::arguments::one_of;
 pub struct Arguments {
     /// Refuse SPIR-V that is newer than this environment takes, such as vulkan1.2
     #[arg(long, value_name = "ENV", value_parser = one_of(ENVIRONMENTS), hide_possible_values = true)]
-    target_env: Option<u32>,
+    target_env: Option<u8>,
     /// Refuse SPIR-V with a larger id bound
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(UNIVERSAL_ID_BOUND)..))]
     max_id_bound: Option<u32>,
@@ -44,12 +45,9 @@ pub struct Arguments {
 
 type Defaults = Vec<(u32, ConstantValue)>;
 
-/// The id bound that every consumer of SPIR-V must take.
-const UNIVERSAL_ID_BOUND: u32 = 0x3f_ffff;
-
 /// Each environment, with the newest minor version of SPIR-V that it takes.
 #[rustfmt::skip]
-const ENVIRONMENTS: &[(&str, u32)] = &[
+const ENVIRONMENTS: &[(&str, u8)] = &[
     ("vulkan1.0", 0), ("vulkan1.1", 3), ("vulkan1.1spv1.4", 4), ("vulkan1.2", 5), ("vulkan1.3", 6), ("vulkan1.4", 6),
     ("spv1.0", 0), ("spv1.1", 1), ("spv1.2", 2), ("spv1.3", 3), ("spv1.4", 4), ("spv1.5", 5), ("spv1.6", 6),
     ("opengl4.0", 0), ("opengl4.1", 0), ("opengl4.2", 0), ("opengl4.3", 0), ("opengl4.5", 0),
@@ -115,18 +113,9 @@ impl Arguments {
         }
     }
 
-    /// Holds the header of a SPIR-V output against `--target-env` and `--max-id-bound`.
-    pub fn check(&self, spirv: &[u8]) -> Result<(), String> {
-        let &[magic, version, _, bound, ..] = spirv.as_chunks().0 else { return Ok(()) };
-        let word = if magic[0] == 0x07 { u32::from_be_bytes } else { u32::from_le_bytes };
-        let (minor, bound) = (word(version) >> 8 & 0xff, word(bound));
-        if let Some(newest) = self.target_env.filter(|&newest| minor > newest) {
-            return Err(format!("the module is SPIR-V 1.{minor}, but --target-env takes at most 1.{newest}"));
-        }
-        match self.max_id_bound.unwrap_or(UNIVERSAL_ID_BOUND) {
-            most if bound > most => Err(format!("the output needs {bound} ids, but --max-id-bound allows {most}")),
-            _ => Ok(()),
-        }
+    pub fn target(&self) -> Target {
+        let max_version = self.target_env.map(|minor| (1, minor));
+        Target::Spirv(spirv::Options { max_version, max_id_bound: self.max_id_bound.unwrap_or(UNIVERSAL_ID_BOUND) })
     }
 }
 
