@@ -8,4 +8,4 @@ mod spirv;
 #[cfg(feature = "wgsl")]
 pub mod wgsl;
 
-pub use spirv::{MAX_ID_BOUND, MAX_MODULE_BYTES, read_spirv};
+pub use spirv::{MAX_ID_BOUND, MAX_MODULE_BYTES, disassemble, read_spirv};

@@ -150,3 +150,6 @@ fn parameters(kind: OperandKind, word: u32) -> Result<Vec<LogicalOperand>> {
     let enumerants = enumerants.ok_or_else(|| error!(UnknownGrammar, "unknown {kind:?} {word:#x}"))?;
     Ok(enumerants.iter().flat_map(Enumerant::additional_operands).collect())
 }
+
+#[cfg(test)]
+mod tests;

@@ -19,7 +19,8 @@ mod outline;
 mod structure;
 mod types;
 
-use shirr_ir::{Builder, Module, Result, Value};
+use rspirv::binary::Disassemble;
+use shirr_ir::{Builder, Module, Result, Value, error};
 
 use self::annotations::Annotations;
 use self::binary::Words;
@@ -38,6 +39,15 @@ pub const MAX_ID_BOUND: u32 = 4_194_303;
 /// the module may well be valid, but cannot be rewritten safely.
 pub fn read_spirv(bytes: &[u8]) -> Result<Module> {
     read_words(&binary::words(bytes)?)
+}
+
+/// A SPIR-V module as assembly text, for people to read.
+///
+/// # Errors
+/// If the bytes do not divide into instructions that the grammar knows.
+pub fn disassemble(bytes: &[u8]) -> Result<String> {
+    let module = rspirv::dr::load_words(binary::words(bytes)?).map_err(|why| error!(Invalid, "{why}"))?;
+    Ok(module.disassemble() + "\n")
 }
 
 pub(crate) fn read_words(words: &[u32]) -> Result<Module> {
