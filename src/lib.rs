@@ -40,7 +40,6 @@ mod describe;
 mod inspect;
 mod module;
 mod options;
-mod pending;
 mod pipeline;
 mod reflection;
 mod specialize;
@@ -58,7 +57,6 @@ pub use constants::{ConstantKey, ConstantValue};
 pub use inspect::{disassemble, estimated_cost};
 pub use module::Module;
 pub use options::{Options, Target};
-pub use pending::ptx;
 pub use pipeline::Output;
 pub use reflection::*;
 pub use verify::Verdict;
@@ -66,3 +64,9 @@ pub use verify::Verdict;
 /// The options of the DXIL target, and what its containers declare.
 #[cfg(feature = "dxil")]
 pub use shirr_lower::dxil;
+
+/// The options of the PTX target, and how to launch its kernels.
+#[cfg(feature = "ptx")]
+pub mod ptx {
+    pub use shirr_lower::ptx::{Arch, Binding, Edge, Kernel, Options, Parameter, ParameterKind};
+}

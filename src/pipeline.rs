@@ -30,6 +30,12 @@ pub(crate) fn compile(
             watcher.require("strip-nonsemantic", &mut module, passes::strip_nonsemantic)?;
         }
 
+        #[cfg(feature = "ptx")]
+        let kernels = match options.target {
+            Target::Ptx(_) => shirr_lower::ptx::reflect(&module)?,
+            _ => Vec::new(),
+        };
+
         watcher.before("optimize");
         shirr_rewrite::optimize(&mut module, &settings, &shirr_lower::Machine, watcher)?;
         watcher.after("optimize", &module)?;
@@ -54,7 +60,14 @@ pub(crate) fn compile(
                 reflection.dxil = Some(program.metadata);
                 shirr_ir::bail!(Unsupported, "DXIL output")
             }
-            _ => shirr_ir::bail!(Unsupported, "this target"),
+            #[cfg(feature = "ptx")]
+            Target::Ptx(target) => {
+                let program = shirr_lower::ptx::lower(module, kernels, &settings, target, watcher)?;
+                watcher.before("emit");
+                let bytes = shirr_emit::ptx::emit(&program);
+                reflection.kernels = program.kernels;
+                bytes
+            }
         };
         Ok(Output { bytes, reflection, warnings: Vec::new() })
     })

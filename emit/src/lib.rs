@@ -3,4 +3,6 @@
 //! A writer spells what `shirr-lower` decided, and decides nothing itself.
 
 pub mod dxil;
+#[cfg(feature = "ptx")]
+pub mod ptx;
 pub mod spirv;

@@ -6,6 +6,8 @@ pub mod dxil;
 
 pub mod legalize;
 mod machine;
+#[cfg(feature = "ptx")]
+pub mod ptx;
 pub mod spirv;
 
 pub use machine::Machine;

@@ -76,6 +76,12 @@ pub(super) fn int_dot<const A: bool, const B: bool>(terms: Terms, ty: Type, _: u
     reduce_lanes(terms, Op::IAdd, products)
 }
 
+pub(super) fn dot_add(terms: Terms, ty: Type, signs: u32, args: &[Value]) -> Value {
+    let dots = [int_dot::<false, false>, int_dot::<true, false>, int_dot::<false, true>, int_dot::<true, true>];
+    let dot = dots[signs as usize % 4](terms, ty, 0, args);
+    terms.op(Op::IAdd, &[dot, args[2]])
+}
+
 /// `a * d - b * c`.
 fn minor(terms: Terms, [a, b, c, d]: [Value; 4]) -> Value {
     let (left, right) = (terms.op(Op::FMul, &[a, d]), terms.op(Op::FMul, &[b, c]));

@@ -101,6 +101,23 @@ pub(super) fn highest_bit(bits: u64) -> i64 {
     63 - i64::from(bits.leading_zeros())
 }
 
+/// A function of three bits, given by its truth table, at each position of three words.
+pub(super) fn look_up_bits(table: u32, words: [u64; 3]) -> u64 {
+    let matching =
+        |row: u32| (0..3).fold(!0, |bits, at| bits & if row >> (2 - at) & 1 == 1 { words[at] } else { !words[at] });
+    (0..8).filter(|row| table >> row & 1 == 1).fold(0, |bits, row| bits | matching(row))
+}
+
+/// Four of eight bytes, or their signs, as the nibbles of `selector` say.
+pub(super) fn permute_bytes(bytes: u64, selector: u64) -> u64 {
+    let pick = |index: u32| {
+        let nibble = selector >> (4 * index);
+        let byte = (bytes >> (8 * (nibble & 7))) as i8;
+        u64::from((if nibble & 8 == 0 { byte } else { byte >> 7 }) as u8) << (8 * index)
+    };
+    (0..4).map(pick).sum()
+}
+
 /// The smaller operand, where -0 is below +0 and a NaN gives way to a number.
 pub(super) fn minimum(a: f64, b: f64) -> f64 {
     if b.is_nan() || (!a.is_nan() && a.total_cmp(&b).is_le()) { a } else { b }

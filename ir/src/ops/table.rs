@@ -7,7 +7,7 @@ use spirv::{GlslStd450Op as G, Op as S};
 use super::Kind::{self, *};
 use super::Meaning::{self, Built, Elsewhere};
 use super::Spelling::*;
-use super::lanes::{FromLane, IntoLane, LaneInputs as In, highest_bit, maximum, minimum};
+use super::lanes::{FromLane, IntoLane, LaneInputs as In, highest_bit, look_up_bits, maximum, minimum, permute_bytes};
 use super::{Effect, OpInfo, Traits, definitions as define};
 use crate::{Scalar, Type, term};
 
@@ -273,6 +273,18 @@ ops! {
         UnpackUnorm2 "unpack_unorm2" (WORD) -> Fixed(F32X2) [] Glsl(G::UnpackUnorm2x16) = Built(define::unpack_normalized::<false>);
         UnpackSnorm4 "unpack_snorm4" (WORD) -> Fixed(F32X4) [] Glsl(G::UnpackSnorm4x8) = Built(define::unpack_normalized::<true>);
         UnpackUnorm4 "unpack_unorm4" (WORD) -> Fixed(F32X4) [] Glsl(G::UnpackUnorm4x8) = Built(define::unpack_normalized::<false>);
+
+        // What PTX's selection rules produce.
+        UMulWide "umul_wide" (WORD, WORD) -> Fixed(Type::U64) [COMMUTES] Machine = is!(IMul [U64 (UConvert a)] [U64 (UConvert b)]);
+        SMulWide "smul_wide" (WORD, WORD) -> Fixed(Type::U64) [COMMUTES] Machine = is!(IMul [U64 (SConvert a)] [U64 (SConvert b)]);
+        /// Each bit of the result is the bit of the immediate whose position the operands' bits spell, the first highest.
+        Logic3 "logic3" (WORD, WORD, WORD) -> Fixed(U32) [] Machine = lane!(|a: u64, b: u64, c: u64, x: In| look_up_bits(x.imm, [a, b, c]));
+        /// Each byte of the result is the byte of the first two operands that a nibble of the third names, or that
+        /// byte's sign if the nibble's top bit is set.
+        Permute "permute" (WORD, WORD, WORD) -> Fixed(U32) [] Machine = lane!(|a: u64, b: u64, c: u64| permute_bytes(b << 32 | a, c));
+        /// The dot product of two words of bytes, plus the third operand. Bits 0 and 1 of the immediate make the bytes
+        /// of the first and second signed.
+        DotAdd "dot_add" (WORD, WORD, WORD) -> Fixed(U32) [] Machine = Built(define::dot_add);
     }
     Speculatable [LANEWISE] {
         /// Between vectors, the condition has as many lanes; between values of any other type, one.
