@@ -98,6 +98,10 @@ pub trait Algebra {
         let args: SmallVec<[Value; 4]> = (operands.iter().enumerate())
             .map(|(index, operand)| self.term(operand, op.operand_type(index, ty, shared), variables))
             .collect();
-        if op == Op::Splat { self.splat(ty, args[0]) } else { self.apply(op, ty, imm, &args) }
+        match op {
+            Op::Splat => self.splat(ty, args[0]),
+            Op::Dot if shared.is_scalar() => self.apply(Op::FMul, ty, imm, &args),
+            _ => self.apply(op, ty, imm, &args),
+        }
     }
 }

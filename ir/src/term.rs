@@ -37,6 +37,7 @@ impl Term {
             Self::Variable(slot) => Some(variable(slot)),
             Self::Literal(_) | Self::Width => None,
             Self::Typed(scalar, Self::Apply(_, _, [first, ..])) => Some(first.infer(variable)?.with_scalar(scalar)),
+            Self::Typed(_, inner @ Self::Variable(_)) => inner.infer(variable),
             Self::Typed(..) => None,
             Self::Apply(op, _, operands) => op.result_type(|index| operands.get(index)?.infer(variable)),
         }

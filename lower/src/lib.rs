@@ -11,3 +11,6 @@ pub mod ptx;
 pub mod spirv;
 
 pub use machine::Machine;
+
+/// Every target's own rules, so that each can be checked.
+pub static TARGET_RULES: &[&shirr_rewrite::RuleSet] = &[];

@@ -95,7 +95,7 @@ impl RuleSet {
 ///
 /// ```
 /// static RULES: shirr_rewrite::RuleSet = shirr_rewrite::rules! {
-///     udiv_pow2: (UDiv x k) => (UShr x (LowestBit k)), if (IEq (BitCount k) 1);
+///     udiv_pow2: (UDiv x k) => (UShr x (LowestBit k)), if (IEq (And k (ISub k 1)) 0), if (INe k 0);
 ///     fuse:      (FAdd (FMul x y) z) <=> (Fma x y z), needs ROUNDING;
 /// };
 /// assert_eq!(RULES.rules[1].name, "fuse");

@@ -34,6 +34,9 @@ impl Graph<'_> {
             Op::ImageOf => {
                 self.first_as(node.args[0], Op::Combine).map(|args| args[0]).filter(|&id| self[id].ty == node.ty)
             }
+            Op::Bitcast | Op::Repack | Op::UConvert | Op::SConvert | Op::FConvert => {
+                self.undo_conversion(op, node).or_else(|| self.compute_once(op, node))
+            }
             Op::Select => self.simplify_select(node).or_else(|| self.compute_once(op, node)),
             Op::Construct if !node.ty.is_vector() => self.simplify_aggregate(node),
             Op::Construct | Op::Insert | Op::Shuffle if node.ty.is_vector() && self.context.keeps_vectors => {
@@ -53,6 +56,15 @@ impl Graph<'_> {
         }
         let args: Args = self.first_as(node.args[0], Op::Access)?.iter().chain(&node.args[1..]).copied().collect();
         Some(self.make_as(Op::Access, node.ty, 0, &args))
+    }
+
+    /// The value from before a conversion that lost nothing and that `node` reverses.
+    fn undo_conversion(&self, op: Op, node: &Node) -> Option<Id> {
+        let (middle, original) = (node.args[0], self.first_as(node.args[0], op)?[0]);
+        let (there, back) = (self[middle].ty.scalar()?, node.ty.scalar()?);
+        let fits = op == Op::UConvert && self[original].facts.max <= there.mask();
+        let is_lossless = op == Op::Repack || there.bits() >= back.bits() || fits;
+        (is_lossless && self[original].ty == node.ty).then_some(original)
     }
 
     fn simplify_select(&self, node: &Node) -> Option<Id> {

@@ -44,7 +44,4 @@ pub(super) static RULES: RuleSet = rules! {
     shl_offset:       (Shl (IAdd x k) m) <=> (IAdd (Shl x m) (Shl k m)), if (ULt m WIDTH);
     ushr_by_sum:      (UShr x (IAdd y k)) <=> (UShr (UShr x y) k), if (ULt y WIDTH), if (ULt k WIDTH), if (ULt (IAdd y k) WIDTH);
     ushr_masked:      (UShr (And x k) m) <=> (And (UShr x m) (UShr k m)), if (ULt m WIDTH);
-
-    bitcast_back:     (Bitcast (Bitcast x)) => x;
-    repack_back:      (Repack (Repack x)) => x;
 };

@@ -19,7 +19,7 @@ pub(super) static RULES: RuleSet = rules! {
     eq_picks_second:    (IEq (Select c k m) m) => (Not c), if (INe k m);
     ne_picks_first:     (INe (Select c k m) m) => c, if (INe k m);
     ne_picks_second:    (INe (Select c k m) k) => (Not c), if (INe k m);
-    eq_either:          (Or (IEq x k) (IEq x m)) <=> (IEq (Or x (Xor k m)) (Or k m)), if (IEq (BitCount (Xor k m)) 1);
+    eq_either:          (Or (IEq x k) (IEq x m)) <=> (IEq (Or x (Xor k m)) (Or k m)), if (IEq (And (Xor k m) (ISub (Xor k m) 1)) 0);
     both_zero:          (And (IEq [U32 x] 0) (IEq [U32 y] 0)) <=> (IEq (Or x y) 0);
     in_range:           (And (SLe k x) (SLt x m)) <=> (ULt (ISub x k) (ISub m k)), if (SLe k m);
 

@@ -45,7 +45,7 @@ pub(super) static RULES: RuleSet = rules! {
     mix_same:        (Mix x x y) => x, needs ROUNDING ZERO_SIGN FINITE;
     mix_from_zero:   (Mix 0 x y) => (FMul x y), needs ROUNDING ZERO_SIGN;
 
-    pow_one:         (Pow x 1) => x, needs ROUNDING;
+    pow_one:         (Pow x 1) => x, needs ROUNDING ZERO_SIGN;
     pow_two:         (Pow x 2) => (FMul x x), needs ROUNDING;
     pow_half:        (Pow x 0.5) => (Sqrt x), needs ROUNDING ZERO_SIGN;
     pow_of_two:      (Pow 2 x) => (Exp2 x), needs ROUNDING;

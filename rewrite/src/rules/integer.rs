@@ -36,14 +36,14 @@ pub(super) static RULES: RuleSet = rules! {
     mul_constant_last: (IMul (IMul x k) y) <=> (IMul (IMul x y) k);
 
     udiv_one:          (UDiv x 1) => x;
-    udiv_pow2:         (UDiv x k) => (UShr x (LowestBit k)), if (IEq (BitCount k) 1);
+    udiv_pow2:         (UDiv x k) => (UShr x (LowestBit k)), if (IEq (And k (ISub k 1)) 0), if (INe k 0);
     udiv_twice:        (UDiv (UDiv x k) m) <=> (UDiv x (IMul k m)), if (IEq (UMulHigh k m) 0), if (INe k 0), if (INe m 0);
-    urem_pow2:         (URem x k) => (And x (ISub k 1)), if (IEq (BitCount k) 1);
+    urem_pow2:         (URem x k) => (And x (ISub k 1)), if (IEq (And k (ISub k 1)) 0), if (INe k 0);
     urem_small:        (URem x y) => x, if (ULt x y);
     sdiv_one:          (SDiv x 1) => x;
     sdiv_unsigned:     (SDiv x y) => (UDiv x y), if (SLe 0 x), if (SLe 0 y);
     srem_unsigned:     (SRem x y) => (URem x y), if (SLe 0 x), if (SLe 0 y);
-    smod_pow2:         (SMod x k) => (And x (ISub k 1)), if (IEq (BitCount k) 1), if (SLt 0 k);
+    smod_pow2:         (SMod x k) => (And x (ISub k 1)), if (IEq (And k (ISub k 1)) 0), if (SLt 0 k);
     smod_unsigned:     (SMod x y) => (URem x y), if (SLe 0 x), if (SLe 0 y);
 
     umin_self:         (UMin x x) => x;
