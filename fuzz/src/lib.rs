@@ -1,7 +1,10 @@
 //! What shirr's tests and fuzzers share. `docs/testing.md` says how to use it.
 
 pub mod file;
+pub mod generate;
 mod observe;
+pub mod properties;
+mod shrink;
 
 pub use observe::{LEVELS, Observed, observe, read_back};
 

@@ -149,7 +149,7 @@ impl Run {
         lanes.next().map_or(Ok(function), |_| Err(format!("`{text}` has too many arguments")))
     }
 
-    /// Reads `@main groups=2,1,1 subgroup=32 invocations=8`, where every part is optional.
+    /// Reads `@main groups=2,1,1 subgroup=32 invocations=8 spec=0,5`, where every part is optional.
     fn read_dispatch(&mut self, module: &Module, text: &str) -> Checked<Func> {
         for word in text.split_whitespace() {
             let (key, list) = word.split_once('=').unwrap_or((word, ""));
@@ -158,7 +158,8 @@ impl Run {
                 ("groups", [_, ..]) => {
                     self.inputs.groups.iter_mut().zip(numbers).for_each(|(axis, count)| *axis = count)
                 }
-                ("subgroup", &[size]) => self.inputs.subgroup_size = size,
+                ("spec", &[id, bits]) => self.inputs.specs.push((id, bits.into())),
+("subgroup", &[size]) => self.inputs.subgroup_size = size,
                 ("invocations", &[count]) => self.inputs.invocations = count,
                 (name, []) if name.starts_with('@') => self.start = Start::Entry(name[1..].into()),
                 _ => return Err(format!("cannot read `{word}` in `run: {text}`")),

@@ -39,7 +39,8 @@ fn constant(text: &str) -> Option<(ConstantKey, ConstantValue)> {
 }
 
 impl Section {
-    pub(super) fn new(title: &str) -> Checked<Self> {
+    /// A section with these options, and no expectations yet.
+    pub fn new(title: &str) -> Checked<Self> {
         let options = Options::new(Target::Ir);
         let mut section =
             Self { title: title.into(), options, skipped: Vec::new(), after: None, error: None, checks: Vec::new() };

@@ -59,31 +59,60 @@ fn namesake<'m>(module: &'m Module, entry: &EntryPoint) -> Option<&'m EntryPoint
 
 /// Compares one entry point of `after` with its namesake in `before`, on the given inputs.
 pub fn compare_on(before: &Module, after: &Module, entry: &EntryPoint, inputs: &Inputs, exact: bool) -> Comparison {
-    let Some(reference) = namesake(before, entry) else { return Comparison::Differs("it is not in the input".into()) };
-    let wary = Mode { distrusts_nans: true, ..Mode::default() };
-    let expected = match run_in(wary, before, reference, inputs) {
-        Ok(outputs) => outputs,
-        Err(stop) => return Comparison::CannotRun(stop.to_string()),
-    };
-    // Lowered code takes more steps to do the same.
-    let roomy = Inputs { budget: inputs.budget.saturating_mul(16), ..inputs.clone() };
-    let found = run_in(Mode { is_arbitrary: true, ..Mode::default() }, after, entry, &roomy);
-    if let Err(stop @ Stop::Unsupported(_)) = found {
-        return Comparison::CannotRun(stop.to_string());
+    let Some(entry_before) = namesake(before, entry) else { return Comparison::Differs("it is not in the input".into()) };
+    match Reference::new(before, entry_before, inputs) {
+        Ok(reference) => reference.compare(after, exact),
+        Err(stop) => Comparison::CannotRun(stop.to_string()),
     }
-    let ports = ports(before, reference.function, inputs);
-    let mut differences = differences(&ports, &expected, &found, exact);
-    for round in 0..if exact { 1 } else { JITTERS } {
-        if differences.is_empty() {
-            break;
-        }
-        let mode = Mode { is_reversed: round % 2 == 0, jitter: (!exact).then_some(round), ..wary };
-        match run_in(mode, before, reference, inputs) {
-            Ok(other) => differences.retain(|difference| !difference.is_explained(&expected, &other, exact)),
-            Err(stop) => return Comparison::CannotRun(format!("with other rounding or in another order, {stop}")),
+}
+
+/// A finished run, which any number of other modules or devices can be held against.
+#[derive(Debug)]
+pub struct Reference<'a> {
+    module: &'a Module,
+    entry: &'a EntryPoint,
+    inputs: &'a Inputs,
+    /// The variables that the entry point uses.
+    pub ports: Vec<Port>,
+    /// What the run left behind.
+    pub outputs: Outputs,
+}
+
+impl<'a> Reference<'a> {
+    const MODE: Mode = Mode { is_arbitrary: false, distrusts_nans: true, is_reversed: false, jitter: None };
+
+    /// Runs an entry point of a verified module.
+    pub fn new(module: &'a Module, entry: &'a EntryPoint, inputs: &'a Inputs) -> Result<Self, Stop> {
+        let outputs = run_in(Self::MODE, module, entry, inputs)?;
+        Ok(Self { module, entry, inputs, ports: ports(module, entry.function, inputs), outputs })
+    }
+
+    /// Runs the entry point's namesake in another verified module, and compares the outputs.
+    pub fn compare(&self, other: &Module, exact: bool) -> Comparison {
+        let Some(entry) = namesake(other, self.entry) else { return Comparison::Differs("the entry point is gone".into()) };
+        // Lowered code takes more steps to do the same.
+        let roomy = Inputs { budget: self.inputs.budget.saturating_mul(16), ..self.inputs.clone() };
+        match run_in(Mode { is_arbitrary: true, ..Mode::default() }, other, entry, &roomy) {
+            Err(stop @ Stop::Unsupported(_)) => Comparison::CannotRun(stop.to_string()),
+            found => self.judge(&found, exact),
         }
     }
-    differences.first().map_or(Comparison::Same, |difference| Comparison::Differs(difference.describe()))
+
+    /// Compares the outputs of some other run on the same inputs, such as a device's.
+    pub fn judge(&self, found: &Result<Outputs, Stop>, exact: bool) -> Comparison {
+        let mut differences = differences(&self.ports, &self.outputs, found, exact);
+        for round in 0..if exact { 1 } else { JITTERS } {
+            if differences.is_empty() {
+                break;
+            }
+            let mode = Mode { is_reversed: round % 2 == 0, jitter: (!exact).then_some(round), ..Self::MODE };
+            match run_in(mode, self.module, self.entry, self.inputs) {
+                Ok(other) => differences.retain(|difference| !difference.is_explained(&self.outputs, &other, exact)),
+                Err(stop) => return Comparison::CannotRun(format!("with other rounding or in another order, {stop}")),
+            }
+        }
+        differences.first().map_or(Comparison::Same, |difference| Comparison::Differs(difference.describe()))
+    }
 }
 
 enum Difference<'p> {

@@ -1,0 +1,142 @@
+//! What must hold for every program and for every input. The seeded tests and the fuzzers both check these.
+
+use shirr::ir::interpret::{Comparison, Reference};
+use shirr::ir::{self, ErrorKind, Op, Type, spirv::StorageClass};
+use shirr::{FloatMode, Level, Module, Options, Target};
+use shirr_lower::legalize::{self, legalize, merge_accesses};
+
+use crate::file::Section;
+use crate::generate::{Profile, Program, generate};
+use crate::shrink::{shrink, test_file};
+use crate::{Checked, observe, read_back};
+
+/// Something that must hold for every generated program, under each of some sets of options.
+#[derive(Clone, Copy)]
+pub struct Property<'a> {
+    /// The programs that it is about.
+    pub profile: Profile,
+    /// Each set of options, as in a test file.
+    pub options: &'a [&'a str],
+    /// Compiles the program, and holds the outcome against the run of the program as it was.
+    pub check: &'a (dyn Fn(&Program, &Options, &Reference) -> Checked<Comparison> + Sync),
+}
+
+/// Optimization keeps the results, bit for bit under `strict`, and its output reads back from text.
+pub const OPTIMIZE: Property = Property {
+    profile: Profile::Interpreter,
+    options: &["-O --float strict", "-Os --float strict", "-O3 --float strict", "-O", "-Os", "-O3"],
+    check: &|program, options, reference| {
+        let text = String::from_utf8_lossy(compile(program, options, "")?.output.bytes()).into_owned();
+        let module = ir::parse(&text).map_err(|error| format!("the text does not read back: {error}"))?;
+        if ir::print(&module) != text {
+            return Err("the text changes when it is read back".into());
+        }
+        Ok(reference.compare(&module, options.float == FloatMode::Strict))
+    },
+};
+
+/// The SPIR-V that is written reads back, and gives the same results.
+pub const ROUND_TRIP: Property = Property {
+    profile: Profile::Interpreter,
+    options: &["-t spirv -O0 --float strict", "-t spirv -O --float strict", "-t spirv -Os"],
+    check: &|program, options, reference| {
+        let module = read_back(compile(program, options, "")?.output.bytes()).map_err(|error| format!("the SPIR-V does not read back: {error}"))?;
+        Ok(reference.compare(&module, options.float == FloatMode::Strict))
+    },
+};
+
+/// Each scalar target compiles the program or names what it lacks, and the legalization that they share keeps the results.
+pub const LOWER: Property = Property {
+    profile: Profile::Interpreter,
+    options: &["-t dxil -O0", "-t dxil -O", "-t ptx -O0", "-t ptx -O"],
+    check: &|program, options, reference| {
+        let frozen = program.inputs.specs.iter().map(|&(id, bits)| (id.into(), bits.into()));
+        let options = Options { defaults: frozen.collect(), freeze_constants: true, ..options.clone() };
+        let source = Module::from_ir(program.module.clone()).map_err(|error| error.to_string())?;
+        match observe(&source, &options, "", &[]) {
+            Err(error) if error.kind() != ErrorKind::Unsupported => return Err(error.to_string()),
+            _ => {}
+        }
+        let target = Interpreted { is_wide: matches!(options.target, Target::Ptx(_)) };
+        let optimized = compile(program, &Options { target: Target::Ir, ..options }, "optimize")?.ir;
+        let mut module = optimized.ok_or("nothing was optimized")?;
+        legalize(&mut module, &target, &mut ()).map_err(|error| error.to_string())?;
+        merge_accesses(&mut module, &target);
+        ir::verify(&module).map_err(|error| format!("after legalization: {error}"))?;
+        Ok(reference.compare(&module, false))
+    },
+};
+
+/// A scalar target whose every instruction the interpreter knows.
+struct Interpreted {
+    /// Whether offsets have 64 bits and variables are addressed too, as in PTX.
+    is_wide: bool,
+}
+
+impl legalize::Target for Interpreted {
+    fn offset_type(&self, space: StorageClass) -> Option<Type> {
+        use StorageClass::*;
+        match space {
+            StorageBuffer | Uniform | PushConstant => Some(if self.is_wide { Type::U64 } else { Type::U32 }),
+            Function | Private | Workgroup if self.is_wide => Some(Type::U32),
+            _ => None,
+        }
+    }
+
+    fn can_access(&self, _: StorageClass, vector: Type, alignment: u32) -> bool {
+        !self.is_wide || (vector.lanes() != 3 && alignment >= vector.lanes() * vector.scalar().map_or(0, ir::Scalar::bytes))
+    }
+
+    fn is_native(&self, op: Op, _: Type, _: Type) -> bool {
+        matches!(op.info().meaning, ir::Meaning::Lane(_)) && op.is(ir::Traits::LANEWISE)
+    }
+}
+
+/// Compiles a program with the verifier after every pass, and keeps the IR from after one of them.
+pub fn compile(program: &Program, options: &Options, after: &str) -> Checked<crate::Observed> {
+    let module = Module::from_ir(program.module.clone()).map_err(|error| format!("the generated program is invalid: {error}"))?;
+    observe(&module, options, after, &[]).map_err(|error| error.to_string())
+}
+
+impl Property<'_> {
+    /// Checks one program under one set of options. Gives whether the results could be compared.
+    fn check_with(&self, program: &Program, reference: &Reference, options: &str) -> Checked<bool> {
+        match (self.check)(program, &Section::new(options)?.options, reference)? {
+            Comparison::Differs(how) => Err(how),
+            outcome => Ok(outcome == Comparison::Same),
+        }
+    }
+
+    fn failure(&self, program: &Program, options: &str) -> Option<String> {
+        let reference = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs).ok()?;
+        self.check_with(program, &reference, options).err().filter(|_| reference.outputs.fault.is_none())
+    }
+
+    /// Checks the program that `bytes` generate. Gives whether its results could be compared under any options; a
+    /// finding is shrunk, and given as a test file.
+    pub fn check(&self, bytes: &[u8]) -> Checked<bool> {
+        let program = generate(bytes, self.profile);
+        ir::verify(&program.module).map_err(|error| format!("the generated program is invalid: {error}\n{}", ir::print(&program.module)))?;
+        let Ok(reference) = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs) else { return Ok(false) };
+        self.options.iter().try_fold(false, |any, options| match self.check_with(&program, &reference, options) {
+            Ok(is_compared) => Ok(any || is_compared),
+            Err(why) => {
+                // A smaller program must fail in the same way, which the first words tell.
+                let kind = |why: &str| why.chars().filter(char::is_ascii_alphabetic).take(4).collect::<String>();
+                let small = shrink(program.clone(), |smaller| self.failure(smaller, options).is_some_and(|other| kind(&other) == kind(&why)));
+                Err(test_file(&small, options, &self.failure(&small, options).unwrap_or(why)))
+            }
+        })
+    }
+}
+
+/// Whatever a reader made of some input, every target compiles it or refuses it, and none reports a fault of shirr's.
+pub fn survives(read: shirr::Result<Module>) -> Checked {
+    let targets = [Target::Spirv(Default::default()), Target::Dxil(Default::default()), Target::Ptx(Default::default()), Target::Ir];
+    let outcomes = targets.into_iter().flat_map(|target| [Level::None, Level::Speed].map(|level| Options { level, ..Options::new(target.clone()) }));
+    let compile = |options: Options| observe(read.as_ref().map_err(Clone::clone)?, &options, "", &[]);
+    match outcomes.map(compile).filter_map(Result::err).find(|error| error.kind() == ErrorKind::Internal) {
+        Some(error) => Err(error.to_string()),
+        None => Ok(()),
+    }
+}
