@@ -6,7 +6,7 @@ mod observe;
 pub mod properties;
 mod shrink;
 
-pub use observe::{LEVELS, Observed, observe, read_back};
+pub use observe::{LEVELS, Observed, observe, read_back, read_printed};
 
 /// The outcome of a check: nothing, or what went wrong.
 pub type Checked<T = ()> = Result<T, String>;

@@ -51,3 +51,9 @@ pub fn read_back(spirv: &[u8]) -> Result<ir::Module> {
     let observed = observe(&Module::from_spirv(spirv)?, &options, "read", &[])?;
     observed.ir.ok_or_else(|| ir::error!(Unsupported, "the module is only passed on"))
 }
+
+/// Reads what the printer wrote, which must print the same again.
+pub fn read_printed(text: &str) -> crate::Checked<ir::Module> {
+    let module = ir::parse(text).map_err(|error| format!("the text does not read back: {error}\n{text}"))?;
+    if ir::print(&module) == text { Ok(module) } else { Err(format!("the text changes when it is read back:\n{text}")) }
+}

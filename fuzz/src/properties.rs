@@ -8,7 +8,7 @@ use shirr_lower::legalize::{self, legalize, merge_accesses};
 use crate::file::Section;
 use crate::generate::{Profile, Program, generate};
 use crate::shrink::{shrink, test_file};
-use crate::{Checked, observe, read_back};
+use crate::{Checked, observe, read_back, read_printed};
 
 /// Something that must hold for every generated program, under each of some sets of options.
 #[derive(Clone, Copy)]
@@ -26,11 +26,7 @@ pub const OPTIMIZE: Property = Property {
     profile: Profile::Interpreter,
     options: &["-O --float strict", "-Os --float strict", "-O3 --float strict", "-O", "-Os", "-O3"],
     check: &|program, options, reference| {
-        let text = String::from_utf8_lossy(compile(program, options, "")?.output.bytes()).into_owned();
-        let module = ir::parse(&text).map_err(|error| format!("the text does not read back: {error}"))?;
-        if ir::print(&module) != text {
-            return Err("the text changes when it is read back".into());
-        }
+        let module = read_printed(&String::from_utf8_lossy(compile(program, options, "")?.output.bytes()))?;
         Ok(reference.compare(&module, options.float == FloatMode::Strict))
     },
 };
@@ -40,7 +36,8 @@ pub const ROUND_TRIP: Property = Property {
     profile: Profile::Interpreter,
     options: &["-t spirv -O0 --float strict", "-t spirv -O --float strict", "-t spirv -Os"],
     check: &|program, options, reference| {
-        let module = read_back(compile(program, options, "")?.output.bytes()).map_err(|error| format!("the SPIR-V does not read back: {error}"))?;
+        let module = read_back(compile(program, options, "")?.output.bytes())
+            .map_err(|error| format!("the SPIR-V does not read back: {error}"))?;
         Ok(reference.compare(&module, options.float == FloatMode::Strict))
     },
 };
@@ -84,7 +81,8 @@ impl legalize::Target for Interpreted {
     }
 
     fn can_access(&self, _: StorageClass, vector: Type, alignment: u32) -> bool {
-        !self.is_wide || (vector.lanes() != 3 && alignment >= vector.lanes() * vector.scalar().map_or(0, ir::Scalar::bytes))
+        !self.is_wide
+            || (vector.lanes() != 3 && alignment >= vector.lanes() * vector.scalar().map_or(0, ir::Scalar::bytes))
     }
 
     fn is_native(&self, op: Op, _: Type, _: Type) -> bool {
@@ -94,7 +92,8 @@ impl legalize::Target for Interpreted {
 
 /// Compiles a program with the verifier after every pass, and keeps the IR from after one of them.
 pub fn compile(program: &Program, options: &Options, after: &str) -> Checked<crate::Observed> {
-    let module = Module::from_ir(program.module.clone()).map_err(|error| format!("the generated program is invalid: {error}"))?;
+    let module = Module::from_ir(program.module.clone())
+        .map_err(|error| format!("the generated program is invalid: {error}"))?;
     observe(&module, options, after, &[]).map_err(|error| error.to_string())
 }
 
@@ -116,14 +115,19 @@ impl Property<'_> {
     /// finding is shrunk, and given as a test file.
     pub fn check(&self, bytes: &[u8]) -> Checked<bool> {
         let program = generate(bytes, self.profile);
-        ir::verify(&program.module).map_err(|error| format!("the generated program is invalid: {error}\n{}", ir::print(&program.module)))?;
-        let Ok(reference) = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs) else { return Ok(false) };
+        ir::verify(&program.module)
+            .map_err(|error| format!("the generated program is invalid: {error}\n{}", ir::print(&program.module)))?;
+        let Ok(reference) = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs) else {
+            return Ok(false);
+        };
         self.options.iter().try_fold(false, |any, options| match self.check_with(&program, &reference, options) {
             Ok(is_compared) => Ok(any || is_compared),
             Err(why) => {
                 // A smaller program must fail in the same way, which the first words tell.
                 let kind = |why: &str| why.chars().filter(char::is_ascii_alphabetic).take(4).collect::<String>();
-                let small = shrink(program.clone(), |smaller| self.failure(smaller, options).is_some_and(|other| kind(&other) == kind(&why)));
+                let small = shrink(program.clone(), |smaller| {
+                    self.failure(smaller, options).is_some_and(|other| kind(&other) == kind(&why))
+                });
                 Err(test_file(&small, options, &self.failure(&small, options).unwrap_or(why)))
             }
         })
@@ -132,11 +136,25 @@ impl Property<'_> {
 
 /// Whatever a reader made of some input, every target compiles it or refuses it, and none reports a fault of shirr's.
 pub fn survives(read: shirr::Result<Module>) -> Checked {
-    let targets = [Target::Spirv(Default::default()), Target::Dxil(Default::default()), Target::Ptx(Default::default()), Target::Ir];
-    let outcomes = targets.into_iter().flat_map(|target| [Level::None, Level::Speed].map(|level| Options { level, ..Options::new(target.clone()) }));
+    let targets = [
+        Target::Spirv(Default::default()),
+        Target::Dxil(Default::default()),
+        Target::Ptx(Default::default()),
+        Target::Ir,
+    ];
+    let outcomes = targets
+        .into_iter()
+        .flat_map(|target| [Level::None, Level::Speed].map(|level| Options { level, ..Options::new(target.clone()) }));
     let compile = |options: Options| observe(read.as_ref().map_err(Clone::clone)?, &options, "", &[]);
     match outcomes.map(compile).filter_map(Result::err).find(|error| error.kind() == ErrorKind::Internal) {
         Some(error) => Err(error.to_string()),
         None => Ok(()),
     }
+}
+
+/// Text that is accepted prints as text that reads back unchanged, and [`survives`] every target.
+pub fn text_survives(text: &str) -> Checked {
+    let Ok(module) = ir::parse(text) else { return Ok(()) };
+    read_printed(&ir::print(&module))?;
+    survives(Module::from_ir(module))
 }

@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use shirr::ir::interpret::{Reference, Slot};
-use shirr::ir::{Algebra, Body, Copier, Effect, Func, Module, Op, Regions, Scalar, Value, format_scalar, print, verify};
+use shirr::ir::{
+    Algebra, Body, Copier, Effect, Func, Module, Op, Regions, Scalar, Value, format_scalar, print, verify,
+};
 
 use crate::generate::Program;
 
@@ -81,7 +83,9 @@ fn apply(module: &Module, function: Func, cut: Cut) -> Module {
         Cut::Range(from, to) => cut_range(out, &Regions::new(out.old), from, to),
         Cut::Arm(arm) => keep_arm(out, &Regions::new(out.old), arm),
         Cut::Operand(user, operand) => {
-            out.old.values().for_each(|value| if value == user { out.set(user, out.get(operand)) } else { _ = out.copy(value) });
+            out.old
+                .values()
+                .for_each(|value| if value == user { out.set(user, out.get(operand)) } else { _ = out.copy(value) });
         }
     });
     remove_unused(&mut module, function);
@@ -98,10 +102,13 @@ fn cuts(module: &Module, body: &Body, value: Value, length: usize) -> Vec<Cut> {
     if inst.op.opens_region() {
         cuts.push(Cut::Range(value, Regions::new(body).end(value).offset(1)));
     }
-    if matches!(inst.op, Op::If | Op::Else | Op::Case | Op::Default) && !is_scaffolding(body, if inst.op == Op::If { value } else { inst.region() }) {
+    if matches!(inst.op, Op::If | Op::Else | Op::Case | Op::Default)
+        && !is_scaffolding(body, if inst.op == Op::If { value } else { inst.region() })
+    {
         cuts.push(Cut::Arm(value));
     }
-    let operands = body.args(value).iter().filter(|&&arg| inst.ty.scalar().is_some() && module.type_of(body, arg) == inst.ty);
+    let operands =
+        body.args(value).iter().filter(|&&arg| inst.ty.scalar().is_some() && module.type_of(body, arg) == inst.ty);
     cuts.extend(operands.map(|&operand| Cut::Operand(value, operand)));
     cuts
 }
@@ -141,7 +148,8 @@ fn list(values: impl Iterator<Item = String>) -> String {
 
 /// The program as a test file that expects what the unoptimized program gives.
 pub fn test_file(Program { module, inputs }: &Program, options: &str, why: &str) -> String {
-    let mut text = format!("// Found: {}\n// options: {options}\n{}", why.lines().next().unwrap_or_default(), print(module));
+    let mut text =
+        format!("// Found: {}\n// options: {options}\n{}", why.lines().next().unwrap_or_default(), print(module));
     let Ok(reference) = Reference::new(module, &module.entry_points[0], inputs) else { return text };
     let specs: String = inputs.specs.iter().map(|(id, bits)| format!(" spec={id},{bits}")).collect();
     _ = writeln!(text, "// run: groups={} invocations={}{specs}", inputs.groups[0], inputs.invocations);
@@ -153,11 +161,20 @@ pub fn test_file(Program { module, inputs }: &Program, options: &str, why: &str)
     let first = shirr::ir::interpret::Outputs { memory: first.collect(), ..Default::default() };
     for (keyword, sign, state) in [("input", "=", &first), ("output", "==", &reference.outputs)] {
         for port in reference.ports.iter().filter(|port| name(port.slot) == Some(&port.name)) {
-            let Some(bytes) = state.memory.get(&port.slot).filter(|&bytes| keyword == "input" || first.memory.get(&port.slot) != Some(bytes)) else { continue };
+            let Some(bytes) = state
+                .memory
+                .get(&port.slot)
+                .filter(|&bytes| keyword == "input" || first.memory.get(&port.slot) != Some(bytes))
+            else {
+                continue;
+            };
             let lanes = port.lanes().take_while(|lane| lane.0 < bytes.len()).map(|(offset, ty)| {
                 let scalar = ty.scalar().unwrap_or(Scalar::U64);
-                let about = if keyword == "output" && scalar.is_float() && !options.contains("strict") { "~" } else { "" };
-                state.lane(port.slot, offset, scalar).map_or("_".into(), |bits| format!("{about}{}", format_scalar(scalar, bits)))
+                let about =
+                    if keyword == "output" && scalar.is_float() && !options.contains("strict") { "~" } else { "" };
+                state
+                    .lane(port.slot, offset, scalar)
+                    .map_or("_".into(), |bits| format!("{about}{}", format_scalar(scalar, bits)))
             });
             _ = writeln!(text, "// {keyword}: @{} {sign} {}", port.name, list(lanes));
         }

@@ -4,7 +4,7 @@ use shirr::ir::interpret::{Comparison, compare};
 use shirr::{FloatMode, Level, Module, Options, Target, ir};
 
 use super::{Section, TestFile};
-use crate::{Checked, LEVELS, observe};
+use crate::{Checked, LEVELS, observe, read_printed};
 
 impl TestFile {
     /// Checks the text or error of each section, and its behaviour at every level.
@@ -45,13 +45,7 @@ impl TestFile {
         let options = Options { target: Target::Ir, level, ..section.options.clone() };
         let observed =
             observe(module, &options, "", &section.skipped).map_err(|error| format!("at {level:?}: {error}"))?;
-        let text = String::from_utf8_lossy(observed.output.bytes());
-        let module = ir::parse(&text).map_err(|error| format!("the text does not read back: {error}\n{text}"))?;
-        if ir::print(&module) == text {
-            Ok(module)
-        } else {
-            Err(format!("the text changes when it is read back:\n{text}"))
-        }
+        read_printed(&String::from_utf8_lossy(observed.output.bytes()))
     }
 
     /// The unoptimized IR under a section's options, for [`TestFile::runs`].

@@ -159,7 +159,7 @@ impl Run {
                     self.inputs.groups.iter_mut().zip(numbers).for_each(|(axis, count)| *axis = count)
                 }
                 ("spec", &[id, bits]) => self.inputs.specs.push((id, bits.into())),
-("subgroup", &[size]) => self.inputs.subgroup_size = size,
+                ("subgroup", &[size]) => self.inputs.subgroup_size = size,
                 ("invocations", &[count]) => self.inputs.invocations = count,
                 (name, []) if name.starts_with('@') => self.start = Start::Entry(name[1..].into()),
                 _ => return Err(format!("cannot read `{word}` in `run: {text}`")),

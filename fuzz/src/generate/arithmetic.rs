@@ -1,6 +1,8 @@
 //! Arithmetic, from the rows of the op table and from the patterns of the rewrite rules.
 
-use shirr::ir::{Algebra, Effect, Flags, Kind, Meaning, Number, Op, Scalar, Spelling, Term, Type, VARIABLES, Value, evaluate};
+use shirr::ir::{
+    Algebra, Effect, Flags, Kind, Meaning, Number, Op, Scalar, Spelling, Term, Type, VARIABLES, Value, evaluate,
+};
 use shirr_rewrite::{FIRST_CONSTANT_SLOT, rules};
 
 use super::{Generator, Profile};
@@ -8,14 +10,18 @@ use super::{Generator, Profile};
 /// Ops that real shaders are full of, and that are drawn more often.
 const COMMON: &[Op] = {
     use Op::*;
-    &[IAdd, IAdd, ISub, IMul, And, Or, Xor, Shl, UShr, SShr, Select, Select, ULt, IEq, SLt, UMin, FAdd, FAdd, FSub, FMul, FMul, FLt]
+    &[
+        IAdd, IAdd, ISub, IMul, And, Or, Xor, Shl, UShr, SShr, Select, Select, ULt, IEq, SLt, UMin, FAdd, FAdd, FSub,
+        FMul, FMul, FLt,
+    ]
 };
 
 /// Whether Vulkan has this op for lanes of this type.
 fn is_allowed(op: Op, scalar: Scalar) -> bool {
     use Op::*;
     match op {
-        UBitExtract | SBitExtract | BitInsert | BitReverse | BitCount | LowestBit | UHighestBit | SHighestBit | Quantize => scalar.bits() == 32,
+        UBitExtract | SBitExtract | BitInsert | BitReverse | BitCount | LowestBit | UHighestBit | SHighestBit
+        | Quantize => scalar.bits() == 32,
         SDot | UDot | SUDot => scalar.bits() == 32,
         _ if (Exp2..=Atanh).contains(&op) => scalar.bits() <= 32,
         _ => true,
@@ -55,7 +61,11 @@ impl Generator<'_, '_> {
         let body = &self.out.body;
         let is_pure = |&value: &Value| matches!(body[value].op.effect(), Effect::Speculatable | Effect::Guarded);
         let is_visible = |arg: &Value| !arg.is_local() || self.values.iter().any(|known| known.value == *arg);
-        let Some(old) = self.choices.recent(body.values().filter(is_pure).filter(|&value| body.args(value).iter().all(is_visible))) else { return };
+        let Some(old) =
+            self.choices.recent(body.values().filter(is_pure).filter(|&value| body.args(value).iter().all(is_visible)))
+        else {
+            return;
+        };
         let (inst, mut args) = (body[old], body.args(old).to_vec());
         if matches!(inst.op.info().meaning, Meaning::Elsewhere) {
             return;
@@ -70,13 +80,19 @@ impl Generator<'_, '_> {
     /// A type that the op is likely to be able to give.
     fn result_type(&mut self, op: Op) -> Option<Type> {
         let info = op.info();
-        let kind = if matches!(info.result, Kind::Same | Kind::Element) { *info.operands.get(usize::from(op == Op::Select))? } else { info.result };
+        let kind = if matches!(info.result, Kind::Same | Kind::Element) {
+            *info.operands.get(usize::from(op == Op::Select))?
+        } else {
+            info.result
+        };
         let lanes = if matches!(info.result, Kind::Element | Kind::Index) { 1 } else { self.lanes() };
         Some(match (op, kind) {
             (Op::Cross, _) => Type::vector(self.float()?, 3),
             (Op::Determinant, _) => self.matrix_type()?.element(),
             (Op::MatrixTimesVector | Op::VectorTimesMatrix, _) => self.matrix_type()?.column(),
-            (Op::MatrixTimesScalar | Op::MatrixTimesMatrix | Op::OuterProduct | Op::Transpose | Op::Inverse, _) => self.matrix_type()?,
+            (Op::MatrixTimesScalar | Op::MatrixTimesMatrix | Op::OuterProduct | Op::Transpose | Op::Inverse, _) => {
+                self.matrix_type()?
+            }
             (_, Kind::Fixed(ty)) => ty,
             (_, Kind::Float) => Type::vector(self.float()?, lanes),
             (_, Kind::Bits) if self.choices.one_in(3) => Type::BOOL.with_lanes(lanes),
@@ -94,7 +110,10 @@ impl Generator<'_, '_> {
         let is_dot = matches!(op, Op::SDot | Op::UDot | Op::SUDot);
         if op == Op::Splat && ty.is_vector() {
             return Some(vec![ty.element()]);
-        } else if !is_arithmetic || (is_loose(op) && self.plan.profile == Profile::Device) || (is_dot && self.plan.version < 6) {
+        } else if !is_arithmetic
+            || (is_loose(op) && self.plan.profile == Profile::Device)
+            || (is_dot && self.plan.version < 6)
+        {
             return None;
         } else if info.operands[0] == Kind::Any && op != Op::Copy {
             return self.irregular_operand_types(op, ty);
@@ -132,7 +151,10 @@ impl Generator<'_, '_> {
             Kind::Index => Type::U32,
             _ => main,
         };
-        let is_valid = is_right && fits(first, main) && fits(info.result, ty) && main.scalar().is_none_or(|scalar| is_allowed(op, scalar));
+        let is_valid = is_right
+            && fits(first, main)
+            && fits(info.result, ty)
+            && main.scalar().is_none_or(|scalar| is_allowed(op, scalar));
         is_valid.then(|| info.operands.iter().map(operand).collect())
     }
 
@@ -141,11 +163,17 @@ impl Generator<'_, '_> {
         if let Op::Bitcast | Op::Repack = op {
             let total = scalar.bits() * ty.lanes();
             let keeps_lanes = op == Op::Bitcast;
-            let fits = |other: &&Scalar| **other != scalar && total % other.bits() == 0 && total / other.bits() <= 4 && (other.bits() == scalar.bits()) == keeps_lanes;
+            let fits = |other: &&Scalar| {
+                **other != scalar
+                    && total % other.bits() == 0
+                    && total / other.bits() <= 4
+                    && (other.bits() == scalar.bits()) == keeps_lanes
+            };
             // Devices flush the subnormal numbers that most small integers would be.
             let is_safe = !scalar.is_float() || self.plan.profile == Profile::Interpreter;
             let other = self.choices.recent(self.plan.integers.iter().chain(&self.plan.floats).filter(fits))?;
-            return (is_safe && ty.is_numeric() && !ty.is_bool()).then(|| vec![Type::vector(*other, total / other.bits())]);
+            return (is_safe && ty.is_numeric() && !ty.is_bool())
+                .then(|| vec![Type::vector(*other, total / other.bits())]);
         }
         let shape = (scalar == Scalar::F32).then_some((ty.lanes(), ty.columns()))?;
         let matrix = |rows: u32, columns: u32| Type::matrix(Type::F32.with_lanes(rows), columns);
@@ -165,7 +193,9 @@ impl Generator<'_, '_> {
     /// The op with a result of type `ty`, on operands that follow the given terms as far as there are any.
     fn operation(&mut self, op: Op, ty: Type, terms: &[Term], bound: &mut [Option<Value>]) -> Option<Value> {
         let types = self.operand_types(op, ty)?;
-        let operand = |(index, ty): (usize, Type)| terms.get(index).and_then(|term| self.instance(term, ty, bound)).unwrap_or_else(|| self.value(ty));
+        let operand = |(index, ty): (usize, Type)| {
+            terms.get(index).and_then(|term| self.instance(term, ty, bound)).unwrap_or_else(|| self.value(ty))
+        };
         let args = types.into_iter().enumerate().map(operand).collect();
         Some(self.apply_safely(op, ty, args))
     }
@@ -175,7 +205,8 @@ impl Generator<'_, '_> {
             _ if self.choices.one_in(16) => None,
             Term::Variable(slot) => {
                 let earlier = bound[usize::from(slot)].filter(|&value| self.out.type_of(value) == ty);
-                let value = earlier.unwrap_or_else(|| if slot >= FIRST_CONSTANT_SLOT { self.constant(ty) } else { self.value(ty) });
+                let value = earlier
+                    .unwrap_or_else(|| if slot >= FIRST_CONSTANT_SLOT { self.constant(ty) } else { self.value(ty) });
                 Some(*bound[usize::from(slot)].insert(value))
             }
             Term::Literal(_) | Term::Width => ty.scalar().map(|_| self.out.term(term, ty, &[])),
@@ -188,7 +219,8 @@ impl Generator<'_, '_> {
     fn limit(&mut self, op: Op, args: &[Value]) -> Value {
         let ty = self.out.type_of(args[usize::from(op == Op::Select)]);
         let ty = if op.info().result == Kind::Bool { ty.with_scalar(Scalar::Bool) } else { ty };
-        let numbers: Option<Vec<Number>> = args.iter().map(|arg| self.out.module.constants.as_number(arg.as_const()?)).collect();
+        let numbers: Option<Vec<Number>> =
+            args.iter().map(|arg| self.out.module.constants.as_number(arg.as_const()?)).collect();
         match numbers.and_then(|numbers| evaluate(op, ty, 0, &numbers.iter().collect::<Vec<_>>())) {
             Some(number) => self.out.constant(&number),
             None => self.derive(op, ty, 0, args),
@@ -244,7 +276,8 @@ impl Generator<'_, '_> {
     fn apply_safely(&mut self, op: Op, ty: Type, mut args: Vec<Value>) -> Value {
         self.make_safe(op, ty, &mut args);
         let value = self.derive(op, ty, 0, &args);
-        let is_exact = matches!(op, Op::FAdd | Op::FSub | Op::FMul) || (op == Op::FDiv && self.plan.profile == Profile::Interpreter);
+        let is_exact = matches!(op, Op::FAdd | Op::FSub | Op::FMul)
+            || (op == Op::FDiv && self.plan.profile == Profile::Interpreter);
         if is_exact && self.choices.one_in(self.plan.precise_odds) {
             self.out.body[value].flags = Flags::PRECISE;
         }

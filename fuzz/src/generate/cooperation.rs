@@ -41,7 +41,16 @@ impl Generator<'_, '_> {
         let ty = Type::U32.with_lanes(self.lanes());
         let (value, lanes) = (self.value(ty), self.plan.size.min(8));
         let reads = [Op::ReadLane, Op::ReadXor, Op::Broadcast, Op::QuadBroadcast, Op::QuadSwap];
-        let op = self.choices.pick(&[Op::Reduce, Op::Reduce, Op::Elect, Op::VoteAll, Op::VoteAny, Op::VoteEqual, Op::Ballot, Op::BroadcastFirst]);
+        let op = self.choices.pick(&[
+            Op::Reduce,
+            Op::Reduce,
+            Op::Elect,
+            Op::VoteAll,
+            Op::VoteAny,
+            Op::VoteEqual,
+            Op::Ballot,
+            Op::BroadcastFirst,
+        ]);
         let op = if self.is_uniform && self.choices.one_in(3) { self.choices.pick(&reads) } else { op };
         let args = match op {
             Op::Reduce => return self.reduction(value),
@@ -55,7 +64,11 @@ impl Generator<'_, '_> {
             }
         };
         let result = self.out.apply(op, if let Kind::Fixed(fixed) = op.info().result { fixed } else { ty }, 0, &args);
-        if op == Op::Ballot && self.choices.one_in(2) { self.out.apply(Op::BallotCount, Type::U32, self.choices.below(3), &[result]) } else { result }
+        if op == Op::Ballot && self.choices.one_in(2) {
+            self.out.apply(Op::BallotCount, Type::U32, self.choices.below(3), &[result])
+        } else {
+            result
+        }
     }
 
     fn reduction(&mut self, integer: Value) -> Value {
@@ -64,7 +77,12 @@ impl Generator<'_, '_> {
         let value = if combine.info().operands[0] == Kind::Float { self.value(Type::F32) } else { integer };
         let group = self.choices.pick(&[Reduce, Reduce, InclusiveScan, ExclusiveScan, ClusteredReduce]);
         let args = [value, self.out.u32(2 << self.choices.below(2))];
-        self.out.apply(Op::Reduce, self.out.type_of(value), Reduction { combine, group }.pack(), &args[..1 + usize::from(group == ClusteredReduce)])
+        self.out.apply(
+            Op::Reduce,
+            self.out.type_of(value),
+            Reduction { combine, group }.pack(),
+            &args[..1 + usize::from(group == ClusteredReduce)],
+        )
     }
 
     /// A derivative or a sample. Only an explicit level is defined where the quad may have parted.
@@ -78,7 +96,8 @@ impl Generator<'_, '_> {
         let handles = ["texture", "sampler"].map(|name| self.load_part(name, &[]));
         let ty = self.out.module.types.intern(TypeData::SampledImage(self.out.body[handles[0]].ty));
         let texture = self.out.apply(Op::Combine, ty, 0, &handles);
-        let (op, mask) = if self.is_uniform { (Op::Sample, ImageOperands::BIAS) } else { (Op::SampleLod, ImageOperands::LOD) };
+        let (op, mask) =
+            if self.is_uniform { (Op::Sample, ImageOperands::BIAS) } else { (Op::SampleLod, ImageOperands::LOD) };
         self.out.apply(op, Type::F32.with_lanes(4), mask.bits(), &[texture, coordinate, level])
     }
 }

@@ -115,12 +115,16 @@ impl Generator<'_, '_> {
     }
 
     fn call(&mut self) {
-        let Some(callee) = self.choices.recent(self.helpers.iter().copied()).filter(|_| self.loop_depth() < 2) else { return };
+        let Some(callee) = self.choices.recent(self.helpers.iter().copied()).filter(|_| self.loop_depth() < 2) else {
+            return;
+        };
         let function = &self.out.module.functions[callee];
         let (params, result): (Vec<Type>, _) = (function.params.iter().map(|param| param.0).collect(), function.result);
         let argument = |ty: Type| match self.out.module.types.pointee(ty) {
             Some((_, contents)) => {
-                let variable = self.choices.recent(self.places.iter().filter_map(|place| place.local()).filter(|&root| self.out.body[root].ty == ty));
+                let variable = self.choices.recent(
+                    self.places.iter().filter_map(|place| place.local()).filter(|&root| self.out.body[root].ty == ty),
+                );
                 variable.unwrap_or_else(|| self.variable_of(contents))
             }
             None => self.value(ty),
@@ -141,7 +145,7 @@ impl Generator<'_, '_> {
         };
         let args: Vec<_> = first.into_iter().chain(types.into_iter().map(|ty| self.value(ty))).collect();
         self.has_early_exits |= depth + 1 < self.regions.len();
-match marker {
+        match marker {
             Some(marker) => self.out.mark(op, marker, &args),
             None if self.plan.stage == Stage::Fragment && continues => self.out.statement(Op::Kill, 0, &[]),
             None => self.out.statement(Op::Return, 0, &args),
@@ -162,7 +166,12 @@ match marker {
         let (results, hints, was_uniform) = (self.types(3), self.choices.pick(&[0, 0, 0, 0, 1, 2]), self.is_uniform);
         let marker = self.out.open(op, if op == Op::Block { 0 } else { hints }, args);
         self.is_uniform &= stays_uniform;
-        self.regions.push(Region { marker: Some(marker), results: results.clone(), is_uniform: self.is_uniform, next_trip: None });
+        self.regions.push(Region {
+            marker: Some(marker),
+            results: results.clone(),
+            is_uniform: self.is_uniform,
+            next_trip: None,
+        });
         arms(self, marker);
         self.regions.pop();
         self.is_uniform = was_uniform;
@@ -219,7 +228,11 @@ match marker {
             }
             this.leave_any();
         };
-        self.branch_on(condition, |this| this.scoped(leave), |this| this.scoped(|this| this.leave(this.regions.len() - 1, false)));
+        self.branch_on(
+            condition,
+            |this| this.scoped(leave),
+            |this| this.scoped(|this| this.leave(this.regions.len() - 1, false)),
+        );
     }
 
     fn block(&mut self) {
@@ -235,7 +248,11 @@ match marker {
             for arm in 0..count {
                 let cases: Vec<_> = (next..next + 1 + this.choices.below(2)).map(|case| this.out.u32(case)).collect();
                 next += cases.len() as u32 + this.choices.below(2);
-                if arm == default { this.out.mark(Op::Default, marker, &[]) } else { this.out.mark(Op::Case, marker, &cases) };
+                if arm == default {
+                    this.out.mark(Op::Default, marker, &[])
+                } else {
+                    this.out.mark(Op::Case, marker, &cases)
+                };
                 this.arm();
             }
         });
@@ -247,15 +264,24 @@ match marker {
             return;
         }
         let (bound, carried, counts_down) = (self.index(5), self.types(3), self.choices.one_in(4));
-        let (zero, step) = (self.out.u32(0), self.out.u32(if counts_down { u32::MAX } else { 1 + self.choices.below(4) / 3 }));
-        let firsts: Vec<_> = [if counts_down { bound } else { zero }].into_iter().chain(carried.iter().map(|&ty| self.value(ty))).collect();
-        let (stays_uniform, tests_first) = (self.is_same_everywhere(bound) && self.choices.one_in(2), !self.choices.one_in(3));
+        let (zero, step) =
+            (self.out.u32(0), self.out.u32(if counts_down { u32::MAX } else { 1 + self.choices.below(4) / 3 }));
+        let firsts: Vec<_> = [if counts_down { bound } else { zero }]
+            .into_iter()
+            .chain(carried.iter().map(|&ty| self.value(ty)))
+            .collect();
+        let (stays_uniform, tests_first) =
+            (self.is_same_everywhere(bound) && self.choices.one_in(2), !self.choices.one_in(3));
         let trip = |this: &mut Self, marker: Value| {
             let counter = this.named("trip", marker.offset(1));
             this.offer(counter, this.is_uniform);
             (2..=firsts.len()).for_each(|at| _ = this.offer(marker.offset(at), false));
             let (next, depth) = (this.out.op(Op::IAdd, &[counter, step]), this.regions.len() - 1);
-            let is_done = if counts_down { this.out.op(Op::SLe, &[counter, zero]) } else { this.out.op(Op::ULe, &[bound, counter]) };
+            let is_done = if counts_down {
+                this.out.op(Op::SLe, &[counter, zero])
+            } else {
+                this.out.op(Op::ULe, &[bound, counter])
+            };
             let (next, is_done) = (this.named("next", next), this.named("done", is_done));
             // Before the test, a `continue` would skip it, so the loop counts as one without going on.
             this.regions[depth].next_trip = Some((Value::NONE, carried.clone()));

@@ -103,7 +103,9 @@ pub(super) fn inputs(module: &Module, plan: &Plan, seed: u64) -> Inputs {
     }
     if plan.profile == Profile::Interpreter {
         inputs.specs.extend((random.below(2) == 0).then(|| (random.below(2) as u32, random.below(9))));
-        let slot = |name: &str| used.iter().find(|port| port.name.starts_with(name) && port.name != "args").map(|port| port.slot);
+        let slot = |name: &str| {
+            used.iter().find(|port| port.name.starts_with(name) && port.name != "args").map(|port| port.slot)
+        };
         if let (Some(a), Some(b), false, 0) = (slot("a"), slot("b"), plan.no_alias, random.below(2)) {
             inputs.aliases.insert(b, a);
         }

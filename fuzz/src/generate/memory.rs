@@ -67,16 +67,35 @@ impl Generator<'_, '_> {
         self.named("id", self.id);
         self.offer(self.id, false);
         self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
-        let (words, pairs) = (self.scaffold("words", Op::IMul, self.id, OWN_WORDS), self.scaffold("pairs", Op::IMul, self.id, OWN_WORDS / 2));
-        let own = [("a", words, OWN_WORDS), ("a_pairs", pairs, OWN_WORDS / 2), ("b", words, OWN_WORDS), ("f", words, OWN_WORDS), ("records", self.id, 1)];
+        let (words, pairs) = (
+            self.scaffold("words", Op::IMul, self.id, OWN_WORDS),
+            self.scaffold("pairs", Op::IMul, self.id, OWN_WORDS / 2),
+        );
+        let own = [
+            ("a", words, OWN_WORDS),
+            ("a_pairs", pairs, OWN_WORDS / 2),
+            ("b", words, OWN_WORDS),
+            ("f", words, OWN_WORDS),
+            ("records", self.id, 1),
+        ];
         let own = own.map(|(name, first, count)| (name, Some((first, count)), true));
-        let whole = [("source", false), ("params", false), ("args", false), ("state", true), ("table", false), ("scratch", true)];
-        for (name, own, is_writable) in whole.map(|(name, is_writable)| (name, None, is_writable)).into_iter().chain(own) {
+        let whole = [
+            ("source", false),
+            ("params", false),
+            ("args", false),
+            ("state", true),
+            ("table", false),
+            ("scratch", true),
+        ];
+        for (name, own, is_writable) in
+            whole.map(|(name, is_writable)| (name, None, is_writable)).into_iter().chain(own)
+        {
             let root = self.global(name);
             self.places.push(Place { root, own, is_writable });
         }
         let constants = self.out.module.constants.iter();
-        let specialized = constants.filter(|(_, constant)| matches!(constant, Constant::Spec(_) | Constant::Derived { .. }));
+        let specialized =
+            constants.filter(|(_, constant)| matches!(constant, Constant::Spec(_) | Constant::Derived { .. }));
         for value in specialized.map(|(id, _)| id.into()).collect::<Vec<Value>>() {
             self.values.insert(0, super::Known { value, is_uniform: true });
         }
@@ -86,8 +105,7 @@ impl Generator<'_, '_> {
     pub(super) fn start_main(&mut self) {
         for own in self.places.iter().filter_map(|place| place.local()).collect::<Vec<_>>() {
             let value = self.constant(self.out.pointee(own).1.signless());
-            let store = self.out.statement(Op::Store, 0, &[own, value]);
-            self.named("first", store);
+            self.out.store(own, value);
         }
         let own = self.scaffold("own", Op::And, self.id, 15);
         for member in if self.plan.floats.is_empty() { &[0][..] } else { &[0, 2] } {
@@ -107,7 +125,11 @@ impl Generator<'_, '_> {
     /// A pointer to some part of a place, and whether its contents are the same in every invocation.
     fn pointer(&mut self, to_write: bool) -> (Value, bool) {
         let places: Vec<_> = self.places.iter().copied().filter(|place| place.is_writable || !to_write).collect();
-        let place = if self.choices.one_in(2) { self.choices.pick(&places) } else { self.choices.recent(places.iter().copied()).unwrap_or(places[0]) };
+        let place = if self.choices.one_in(2) {
+            self.choices.pick(&places)
+        } else {
+            self.choices.recent(places.iter().copied()).unwrap_or(places[0])
+        };
         let (space, mut ty) = self.out.pointee(place.root);
         let mut indices = Vec::new();
         if let Some((first, count)) = place.own {
@@ -176,8 +198,7 @@ impl Generator<'_, '_> {
 
     pub(super) fn variable_of(&mut self, ty: Type) -> Value {
         let (value, variable) = (self.value(ty), self.out.variable(ty));
-        let store = self.out.statement(Op::Store, 0, &[variable, value]);
-        self.named("first", store);
+        self.out.store(variable, value);
         self.places.push(Place::variable(variable));
         variable
     }
@@ -191,7 +212,10 @@ impl Generator<'_, '_> {
             (own, self.choices.pick(&Atomic::ALL[..=Atomic::Xor as usize]).0)
         } else {
             let (counters, indices) = (self.global("counters"), [0, counter].map(|index| self.out.u32(index)));
-            (self.out.access(counters, &indices), [Atomic::IAdd, Atomic::UMax, Atomic::Xor, Atomic::SMin][counter as usize])
+            (
+                self.out.access(counters, &indices),
+                [Atomic::IAdd, Atomic::UMax, Atomic::Xor, Atomic::SMin][counter as usize],
+            )
         };
         let scope = if is_own && space == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
         let mut args = vec![pointer, self.out.u32(scope as u32), self.out.u32(0)];
@@ -200,7 +224,12 @@ impl Generator<'_, '_> {
             Atomic::CompareExchange => args.extend([args[2], self.value(Type::U32), self.value(Type::U32)]),
             _ => args.push(self.value(Type::U32)),
         }
-        let old = self.out.push(Op::Atomic, if atomic == Atomic::Store { Type::VOID } else { Type::U32 }, atomic as u32, &args);
+        let old = self.out.push(
+            Op::Atomic,
+            if atomic == Atomic::Store { Type::VOID } else { Type::U32 },
+            atomic as u32,
+            &args,
+        );
         if is_own && atomic != Atomic::Store {
             self.offer(old, false);
         }

@@ -88,7 +88,10 @@ impl Plan {
         let mut some_of = |usual: Scalar, others: &[Scalar]| {
             [usual; 3].into_iter().chain(others.iter().copied().filter(|_| choices.one_in(5))).collect()
         };
-        let (integers, floats) = (some_of(Scalar::U32, &[Scalar::U64, Scalar::U16, Scalar::U8]), some_of(Scalar::F32, &[Scalar::F16, Scalar::F64]));
+        let (integers, floats) = (
+            some_of(Scalar::U32, &[Scalar::U64, Scalar::U16, Scalar::U8]),
+            some_of(Scalar::F32, &[Scalar::F16, Scalar::F64]),
+        );
         let drawn = flow::STATEMENTS.iter().filter(|_| !choices.one_in(4));
         let statements = drawn.flat_map(|&(statement, weight)| std::iter::repeat_n(statement, weight));
         Self {
@@ -140,7 +143,20 @@ impl<'a, 'b> Generator<'a, 'b> {
     fn new(module: &'a mut Module, choices: &'a mut Choices<'b>, plan: &'a Plan, helpers: &'a [Func]) -> Self {
         let (values, places, regions) = (Vec::new(), Vec::new(), Vec::new());
         let (id, first_result) = (Value::NONE, Value::NONE);
-        Self { out: Builder::new(module), choices, plan, helpers, values, places, regions, is_uniform: false, is_main: false, has_early_exits: false, id, first_result }
+        Self {
+            out: Builder::new(module),
+            choices,
+            plan,
+            helpers,
+            values,
+            places,
+            regions,
+            is_uniform: false,
+            is_main: false,
+            has_early_exits: false,
+            id,
+            first_result,
+        }
     }
 
     /// Marks a value as scaffolding.

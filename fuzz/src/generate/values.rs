@@ -57,7 +57,8 @@ impl Generator<'_, '_> {
     pub(super) fn matrix_type(&mut self) -> Option<Type> {
         let (rows, columns) = (2 + self.choices.below(3), 2 + self.choices.below(3));
         let columns = if self.choices.one_in(2) { columns } else { rows };
-        (self.plan.has_matrices && !self.plan.floats.is_empty()).then_some(Type::matrix(Type::F32.with_lanes(rows), columns))
+        (self.plan.has_matrices && !self.plan.floats.is_empty())
+            .then_some(Type::matrix(Type::F32.with_lanes(rows), columns))
     }
 
     /// Any type that a local variable may have.
@@ -80,7 +81,10 @@ impl Generator<'_, '_> {
     /// The types of the parts of a composite.
     pub(super) fn parts(&self, ty: Type) -> Vec<Type> {
         let module = &*self.out.module;
-        (0..module.part_count(ty).unwrap_or(0)).filter_map(|index| module.types.part(ty, index)).map(Type::signless).collect()
+        (0..module.part_count(ty).unwrap_or(0))
+            .filter_map(|index| module.types.part(ty, index))
+            .map(Type::signless)
+            .collect()
     }
 
     pub(super) fn constant(&mut self, ty: Type) -> Value {
@@ -108,7 +112,8 @@ impl Generator<'_, '_> {
 
     /// Applies an op whose value follows from its operands, and offers the result.
     pub(super) fn derive(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Value {
-        let (value, is_uniform) = (self.out.apply(op, ty, imm, args), args.iter().all(|&arg| self.is_same_everywhere(arg)));
+        let (value, is_uniform) =
+            (self.out.apply(op, ty, imm, args), args.iter().all(|&arg| self.is_same_everywhere(arg)));
         self.offer(value, is_uniform)
     }
 
@@ -156,7 +161,8 @@ impl Generator<'_, '_> {
     /// A comparison that is likely to go both ways.
     pub(super) fn condition(&mut self) -> Value {
         let word = self.existing(|other| other == Type::U32).unwrap_or(self.id);
-        let (word, bound) = if self.choices.one_in(3) { (self.id, 1 + self.choices.below(4)) } else { (word, self.choices.below(5)) };
+        let (word, bound) =
+            if self.choices.one_in(3) { (self.id, 1 + self.choices.below(4)) } else { (word, self.choices.below(5)) };
         let [mask, bound] = [self.choices.pick(&[1, 3, 7, !0]), bound].map(|bits| self.out.u32(bits));
         let masked = self.derive(Op::And, Type::U32, 0, &[word, mask]);
         let op = self.choices.pick(&[Op::ULt, Op::IEq, Op::INe, Op::SLt, Op::ULe]);

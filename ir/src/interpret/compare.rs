@@ -59,7 +59,9 @@ fn namesake<'m>(module: &'m Module, entry: &EntryPoint) -> Option<&'m EntryPoint
 
 /// Compares one entry point of `after` with its namesake in `before`, on the given inputs.
 pub fn compare_on(before: &Module, after: &Module, entry: &EntryPoint, inputs: &Inputs, exact: bool) -> Comparison {
-    let Some(entry_before) = namesake(before, entry) else { return Comparison::Differs("it is not in the input".into()) };
+    let Some(entry_before) = namesake(before, entry) else {
+        return Comparison::Differs("it is not in the input".into());
+    };
     match Reference::new(before, entry_before, inputs) {
         Ok(reference) => reference.compare(after, exact),
         Err(stop) => Comparison::CannotRun(stop.to_string()),
@@ -89,7 +91,9 @@ impl<'a> Reference<'a> {
 
     /// Runs the entry point's namesake in another verified module, and compares the outputs.
     pub fn compare(&self, other: &Module, exact: bool) -> Comparison {
-        let Some(entry) = namesake(other, self.entry) else { return Comparison::Differs("the entry point is gone".into()) };
+        let Some(entry) = namesake(other, self.entry) else {
+            return Comparison::Differs("the entry point is gone".into());
+        };
         // Lowered code takes more steps to do the same.
         let roomy = Inputs { budget: self.inputs.budget.saturating_mul(16), ..self.inputs.clone() };
         match run_in(Mode { is_arbitrary: true, ..Mode::default() }, other, entry, &roomy) {

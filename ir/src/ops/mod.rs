@@ -178,6 +178,7 @@ impl Op {
             (Kind::Bool, _) => Some(main()?.with_scalar(Scalar::Bool)),
             (Kind::Element, _) => Some(main()?.element()),
             (Kind::Fixed(ty), _) => Some(ty),
+            (_, Self::BitCount) => operand(0),
             (_, Self::MatrixTimesVector) => Some(operand(0)?.column()),
             (_, Self::VectorTimesMatrix) => operand(1).map(|matrix| matrix.with_lanes(matrix.columns())),
             (_, Self::MatrixTimesMatrix) => Some(Type::matrix(operand(0)?.column(), operand(1)?.columns())),
