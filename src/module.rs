@@ -39,12 +39,17 @@ impl Module {
 
     /// Reads the text form of the IR, as [`Target::Ir`](crate::Target::Ir) writes it.
     pub fn from_text(text: &str) -> Result<Self> {
-        pipeline::read(|| ir::parse(text)).map(Self::verified)
+        pipeline::read(|| ir::parse(text)).map(Self::with_capabilities)
     }
 
-    /// Checks a module that was made with an [`ir::Builder`].
+    /// Checks a module that was made with an [`ir::Builder`], and declares the capabilities that its ops need.
     pub fn from_ir(module: ir::Module) -> Result<Self> {
-        pipeline::read(|| Ok(module)).map(Self::verified)
+        pipeline::read(|| Ok(module)).map(Self::with_capabilities)
+    }
+
+    fn with_capabilities(mut module: ir::Module) -> Self {
+        shirr_lower::spirv::declare_capabilities(&mut module);
+        Self::verified(module)
     }
 
     fn verified(module: ir::Module) -> Self {

@@ -3,6 +3,7 @@
 //!
 //! Any verified module is accepted, optimized or not. The version stays, and so do the capabilities.
 
+mod capabilities;
 mod choose;
 mod expand;
 mod flow;
@@ -15,6 +16,7 @@ use shirr_ir::spirv::Scope;
 use shirr_ir::{Module, Result, Watcher};
 use shirr_rewrite::{Level, Settings};
 
+pub use capabilities::declare_capabilities;
 pub use layouts::is_layout;
 pub use program::*;
 

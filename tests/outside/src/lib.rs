@@ -1,0 +1,10 @@
+//! What the tests with outside tools share. `tests/outside/run` installs the tools and runs the tests.
+//!
+//! A tool that is missing fails the test that needs it.
+
+pub mod device;
+pub mod runs;
+mod tools;
+
+pub use shirr_fuzz::Checked;
+pub use tools::*;
