@@ -37,7 +37,7 @@ pub fn fold(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: 
 }
 
 /// Whether the module may load, store and convert this type, but have no constants of it.
-fn is_storage_only(module: &Module, ty: Type) -> bool {
+pub fn is_storage_only(module: &Module, ty: Type) -> bool {
     let needed = match ty.scalar() {
         Some(Scalar::U8) => Capability::Int8,
         Some(Scalar::U16) => Capability::Int16,

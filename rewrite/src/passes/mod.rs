@@ -2,21 +2,21 @@
 //!
 //! Each takes time in proportion to what it reads and writes, and none recurses on regions or calls.
 
+mod branches;
 mod calls;
 mod clean;
 mod fold;
-mod guards;
+
 mod inline;
 mod inspect;
 mod lists;
-mod nest;
+mod loops;
 mod pointers;
 mod promote;
-mod selects;
+
 mod specialize;
 mod strip;
-mod trips;
-mod unroll;
+
 mod zeroing;
 
 use shirr_ir::{Func, Module, Result, Watcher};
@@ -28,7 +28,7 @@ pub use self::pointers::{forward_copies, remove_unused_globals};
 pub use self::promote::promote;
 pub use self::specialize::{set_spec_defaults, spec_type, specialize};
 pub use self::strip::{strip_debug, strip_nonsemantic};
-use crate::{Level, Settings};
+use crate::{Level, Memory, Settings};
 
 /// How often a pass is repeated while it finds more to do.
 const MAX_ROUNDS: usize = 3;
@@ -44,15 +44,15 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
     for _ in 0..MAX_ROUNDS {
-        if !run_and_clean(watcher, "nest", module, nest::nest_early_exits)? {
+        if !run_and_clean(watcher, "nest", module, branches::nest_early_exits)? {
             break;
         }
     }
-    run_and_clean(watcher, "loop-guards", module, guards::drop_loop_guards)?;
-    let mut budget = unroll::unrolling_budget(module);
+    run_and_clean(watcher, "loop-guards", module, loops::drop_loop_guards)?;
+    let mut budget = loops::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {
         let unrolled =
-            run_and_clean(watcher, "unroll", module, |module, id| unroll::unroll(module, id, level, &mut budget))?;
+            run_and_clean(watcher, "unroll", module, |module, id| loops::unroll(module, id, level, &mut budget))?;
         if unrolled {
             watcher.run("inline", module, |module| Ok(pointers::localize_privates(module)))?;
         }
@@ -67,7 +67,19 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     if level != Level::Size {
         run_on_each(watcher, "share-zeroing", module, zeroing::share_zeroing)?;
     }
-    run_on_each(watcher, "selects", module, |module, id| selects::make_selects(module, id, level)).map(drop)
+    let memory = Memory::new(module);
+    run_and_clean(watcher, "merge-results", module, |module, id| {
+        branches::merge_repeated_results(module, &memory, id)
+    })?;
+    run_and_clean(watcher, "fuse-ifs", module, |module, id| branches::fuse_siblings(module, &memory, id))?;
+    for _ in 0..MAX_ROUNDS {
+        if !run_and_clean(watcher, "share-tails", module, |module, id| {
+            branches::share_tails(module, &memory, id, level)
+        })? {
+            break;
+        }
+    }
+    run_on_each(watcher, "selects", module, |module, id| branches::make_selects(module, id, level)).map(drop)
 }
 
 /// Runs an optional pass on each function. Returns whether it changed any.

@@ -1,8 +1,9 @@
 //! Turning small branches that only compute values into selects, which the e-graph can see through.
 
 use shirr_ir::spirv::StorageClass;
-use shirr_ir::{Algebra, Body, Copier, Effect, Func, Hints, Module, Op, Scalar, Traits, Value};
+use shirr_ir::{Algebra, Body, Copier, Effect, Func, Hints, Module, Op, Scalar, Value};
 
+use super::diamond::{SLOW, rough_cost};
 use crate::Level;
 
 /// The most lanes of arithmetic that an invocation may have to do for the arm it does not take. A branch costs about
@@ -10,8 +11,6 @@ use crate::Level;
 const MAX_COST: u32 = 8;
 /// The same when only the count of instructions matters.
 const MAX_COST_FOR_SIZE: u32 = 32;
-/// The cost of a division or a transcendental function, for each lane.
-const SLOW: u32 = 4;
 
 /// An `if` that is being read.
 struct Open {
@@ -73,23 +72,6 @@ fn speculation_cost(module: &Module, body: &Body, value: Value) -> Option<u32> {
         Op::ExtractDynamic | Op::InsertDynamic => None,
         _ => Some(rough_cost(module, body, value)),
     }
-}
-
-/// About how many machine instructions an arithmetic instruction becomes.
-pub fn rough_cost(module: &Module, body: &Body, value: Value) -> u32 {
-    use Op::*;
-    let inst = body[value];
-    let lanes = |ty: shirr_ir::Type| ty.lanes() * ty.columns();
-    let widest = body.args(value).iter().map(|&arg| lanes(module.type_of(body, arg))).fold(lanes(inst.ty), u32::max);
-    widest
-        * match inst.op {
-            Extract | Insert | Construct | Splat | Shuffle | Copy | Bitcast | FNeg | FAbs | Access => 0,
-            UDiv | URem | SDiv | SRem | SMod => 5 * SLOW,
-            FDiv | FRem | FMod | SmoothStep => SLOW,
-            op if (Sqrt..=Atanh).contains(&op) => SLOW,
-            op if op.is(Traits::LANEWISE) || matches!(op, Dot | AnyLane | AllLanes) => 1,
-            _ => 2,
-        }
 }
 
 /// Whether a load is of a fixed place in the push constants or the stage's inputs, which are always there.

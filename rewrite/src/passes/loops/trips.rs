@@ -3,9 +3,9 @@
 use shirr_ir::{Body, Effect, Module, Number, Op, Regions, Value, evaluate};
 use smallvec::SmallVec;
 
-use super::fold::is_exact;
-use super::inspect::after_outputs;
-use super::lists::Lists;
+use crate::passes::fold::is_exact;
+use crate::passes::inspect::after_outputs;
+use crate::passes::lists::Lists;
 
 /// A test that takes more instructions than this to compute is not followed.
 const MAX_SLICE: usize = 16;

@@ -1,13 +1,13 @@
 //! Turning early exits into nesting.
 //!
 //! `if c { exit outer } else { }; rest` becomes `if c { } else { rest }; exit outer`. A block that was only there to be
-//! left early, as an inlined function's is, then has one exit, and [`clean`](super::clean) removes it.
+//! left early, as an inlined function's is, then has one exit, and [`clean`](crate::passes::clean) removes it.
 
 use shirr_ir::{Body, Copier, Func, MAX_REGION_DEPTH, Module, Op, Regions, Value};
 use smallvec::SmallVec;
 
-use super::inspect::{after_outputs, depth, region_of, substitute};
-use super::lists::edges;
+use crate::passes::inspect::{after_outputs, depth, region_of, substitute};
+use crate::passes::lists::edges;
 
 /// How many levels one run may add.
 const MAX_ADDED_DEPTH: usize = 32;

@@ -1,20 +1,27 @@
 //! Removing the counters with which naga makes every loop end, from loops that provably end anyway.
 //!
-//! Such a guard counts trips in two 32-bit lanes and leaves after 2^64 - 1 of them. It cannot fire in a loop that
-//! another test ends within 2^32.
+//! Such a guard counts down from 2^64 - 1 in two 32-bit lanes. It is there so that a driver cannot assume that a loop
+//! ends. It cannot fire in a loop that another test ends within 2^32 trips, short of the invocation entering that loop
+//! 2^32 times: an inner loop's count goes on from where it last stopped.
 
-use shirr_ir::{Func, Module, Op, Regions, Scalar, Type, Value};
+use shirr_ir::{Func, Module, Op, Regions, Scalar, Traits, Type, Value};
+use smallvec::{SmallVec, smallvec};
 
-use super::inspect::contains;
-use super::lists::edges;
+use crate::Facts;
+
 use super::trips::{Loop, Test};
+use crate::passes::inspect::contains;
+use crate::passes::lists::edges;
 
 const COUNTER: Type = Type::vector(Scalar::U32, 2);
 const MAX: u64 = u32::MAX as u64;
 /// How many trips are followed of a loop that only constants count.
 const MAX_FOLLOWED: usize = 64;
+/// How many parameters and results a counter is followed through, and among how many others each may stand.
+const MAX_MERGES: usize = 64;
+const MAX_OUTPUTS: usize = 256;
 
-/// Makes the needless guards' tests constant, for [`clean`](super::clean) to remove. Returns whether there were any.
+/// Makes the needless guards' tests constant, for [`clean`](crate::passes::clean) to remove. Returns whether there were any.
 pub fn drop_loop_guards(module: &mut Module, function: Func) -> bool {
     let body = &module.functions[function].body;
     if !contains(body, Op::AllLanes) {
@@ -40,15 +47,53 @@ fn is_guard(this: Loop, test: Test) -> Option<()> {
     let Loop { body, module, .. } = this;
     let splat = |value: Value| module.constants.as_splat(value.as_const()?);
     let (counter, last) = with_constant(this, body.matches(test.condition, Op::AllLanes)?[0], Op::IEq)?;
-    let (first, next) = this.recurrence(counter)?;
+    let (_, next) = this.recurrence(counter)?;
     let &[previous, step] = body.matches(next, if last == 0 { Op::ISub } else { Op::IAdd })? else { return None };
     let &[carry, one] = body.matches(step, Op::Construct)? else { return None };
     let &[wraps, yes, no] = body.matches(carry, Op::Select)? else { return None };
     let (low, wraps_at) = with_constant(this, wraps, Op::IEq)?;
     let is_low_lane = body.matches(low, Op::Extract)? == [counter] && body[low].imm == 1;
-    let has_constants = [first, one, yes, no].map(splat) == [MAX - last.min(MAX), 1, 1, 0].map(Some);
+    let has_constants = [one, yes, no].map(splat) == [1, 1, 0].map(Some);
     let counts = body[counter].ty == COUNTER && previous == counter && (last == 0 || last == MAX) && wraps_at == last;
-    (test.leaves_on && is_low_lane && has_constants && counts).then_some(())
+    let is_source = |value: Value| value == next || splat(value) == Some(MAX - last);
+    (test.leaves_on && is_low_lane && has_constants && counts && comes_from(this, counter, is_source)).then_some(())
+}
+
+/// Whether every value that reaches `value` through parameters and results is a source.
+fn comes_from(this: Loop, value: Value, is_source: impl Fn(Value) -> bool) -> bool {
+    let body = this.body;
+    let (mut seen, mut done): (SmallVec<[Value; 16]>, _) = (smallvec![value], 0);
+    while let Some(&output) = seen.get(done).filter(|_| seen.len() <= MAX_MERGES) {
+        let Some(op @ (Op::Param | Op::Result)) = body.op_of(output) else { return false };
+        let Some(marker) = (0..output.index()).rev().take(MAX_OUTPUTS).map(Value::local).find(|&at| body[at].op != op)
+        else {
+            return false;
+        };
+        let (region, edge) = if op == Op::Param { (marker, Op::Continue) } else { (body[marker].region(), Op::Exit) };
+        for edge in this.edges.of(region).filter(|&it| body[it].op == edge).chain((op == Op::Param).then_some(region)) {
+            let given = body.args(edge)[output.index() - marker.index() - 1];
+            if !is_source(given) && !seen.contains(&given) && seen.len() <= MAX_MERGES {
+                seen.push(given);
+            }
+        }
+        done += 1;
+    }
+    done == seen.len()
+}
+
+/// What a few levels of arithmetic tell of a 32-bit value.
+fn facts(this: Loop, value: Value, depth: usize) -> Facts {
+    let Loop { body, module, .. } = this;
+    let is_word = |value: &Value| module.type_of(body, *value) == Type::U32;
+    match (module.known(value), body.op_of(value)) {
+        (Some(bits), _) => Facts::exactly(bits),
+        (_, Some(op)) if depth > 0 && op.is(Traits::LANEWISE) && body.args(value).iter().all(is_word) => {
+            let operands: SmallVec<[_; 4]> =
+                body.args(value).iter().map(|&arg| (Scalar::U32, facts(this, arg, depth - 1))).collect();
+            Facts::of(op, Scalar::U32, body[value].imm, &operands)
+        }
+        _ => Facts::any(Scalar::U32),
+    }
 }
 
 /// The other operand and the constant, if `value` is a commuting `op` with one.
@@ -86,9 +131,12 @@ fn ends(this: Loop, test: Test) -> Option<()> {
     };
     // The loop goes on while `low < high`, or `low <= high`.
     let (low, high, gap) = if leaves_on { (b, a, i64::from(!is_strict)) } else { (a, b, i64::from(is_strict)) };
-    let bound = |value, unknown| module.known(value).map_or(unknown, |bits| bits ^ bias) as i64;
-    let rises = step(this, low).is_some_and(|step| step > 0 && bound(high, MAX) - gap + step <= MAX as i64);
-    let falls = step(this, high).is_some_and(|step| step < 0 && bound(low, 0) + gap + step >= 0);
+    let range = |value| match facts(this, value, 3) {
+        Facts { min, max, .. } if (min ^ max) & bias == 0 => [min ^ bias, max ^ bias].map(|bound| bound as i64),
+        _ => [0, MAX as i64],
+    };
+    let rises = step(this, low).is_some_and(|step| step > 0 && range(high)[1] - gap + step <= MAX as i64);
+    let falls = step(this, high).is_some_and(|step| step < 0 && range(low)[0] + gap + step >= 0);
     (rises || falls).then_some(())
 }
 

@@ -3,10 +3,10 @@
 use shirr_ir::{Body, Copier, Effect, Func, Hints, MAX_REGION_DEPTH, Module, Op, Regions, Type, Value};
 use smallvec::SmallVec;
 
-use super::inspect::{after_outputs, contains, depth, substitute};
-use super::lists::edges;
 use super::trips::Loop;
 use crate::Level;
+use crate::passes::inspect::{after_outputs, contains, depth, substitute};
+use crate::passes::lists::edges;
 
 /// The most instructions that a loop may become: if it is marked `Unroll`, if its counter indexes a local array, and
 /// otherwise. Drivers unroll too, so shirr does only where its own passes gain by it.
@@ -31,7 +31,7 @@ struct Choice {
 
 /// Unrolls the loops that are worth it, and takes what they add from `budget`. Returns whether there were any.
 ///
-/// Each trip becomes a block, for [`clean`](super::clean) to fold.
+/// Each trip becomes a block, for [`clean`](crate::passes::clean) to fold.
 pub fn unroll(module: &mut Module, function: Func, level: Level, budget: &mut usize) -> bool {
     let body = &module.functions[function].body;
     if !contains(body, Op::Loop) || 2 * depth(body) > MAX_REGION_DEPTH {
@@ -52,7 +52,7 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
     // For a value computed from constants and counters alone, the outermost loop whose counter it depends on.
     let mut counters = vec![Value::NONE; body.len()];
     let mut indexes_local = vec![false; body.len()];
-    let (mut size, mut starts) = (0, Vec::new());
+    let (mut size, mut starts, mut last_kept) = (0, Vec::new(), None);
     for (value, inst) in body.values().zip(body.insts()) {
         size += 1;
         let args = body.args(value);
@@ -68,14 +68,19 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
             }
             Op::End if body[inst.region()].op == Op::Loop => {
                 let (region, trip_size) = (inst.region(), size - starts.pop().unwrap_or(0));
+                // Copies of a loop that stays gain nothing.
+                let is_futile = last_kept > Some(region) && !indexes_local[region.index()];
                 let most = most_trips(Hints(body[region].imm), level, indexes_local[region.index()], trip_size);
+                let most = most.map(|most| most.min(if is_futile { 1 } else { 1 + *budget / trip_size }));
                 let this = Loop { module, body, regions, edges: &edges, region };
-                let Some(most) = most.map(|most| most.min(1 + *budget / trip_size)) else { continue };
-                let counted = |test| Some(Choice { region, trips: this.trips(test, most)?, test: test.region });
+
+                let counted = |test| Some(Choice { region, trips: this.trips(test, most?)?, test: test.region });
                 if let Some(choice) = this.tests().into_iter().find_map(counted) {
                     let growth = choice.trips.saturating_sub(1) * trip_size;
                     (size, *budget) = (size + growth, *budget - growth);
                     choices.push(choice);
+                } else {
+                    last_kept = last_kept.max(Some(region));
                 }
             }
             op if matches!(op.effect(), Effect::Speculatable | Effect::Guarded) => {

@@ -1,0 +1,14 @@
+//! Passes that remove branches, or share what several branches compute.
+
+mod diamond;
+mod fuse;
+mod nest;
+mod numbering;
+mod selects;
+mod tails;
+
+pub use self::fuse::fuse_siblings;
+pub use self::nest::nest_early_exits;
+pub use self::numbering::merge_repeated_results;
+pub use self::selects::make_selects;
+pub use self::tails::share_tails;
