@@ -5,6 +5,7 @@ pub mod generate;
 mod observe;
 pub mod properties;
 mod shrink;
+pub mod ptx;
 
 pub use observe::{LEVELS, Observed, observe, read_back, read_printed};
 

@@ -98,7 +98,7 @@ impl Texture<'_> {
         let level = (1.0 + given.unwrap_or(Some(slopes))?).log2()
             + self.number(self.roles.lod, 0)?
             + self.number(self.roles.bias, 0)?;
-        Some(level.max(self.number(self.roles.min_lod, 0)?).min(LEVELS as f64))
+        Some(level.max(self.number(self.roles.min_lod, 0)?).min((LEVELS - 1) as f64))
     }
 }
 

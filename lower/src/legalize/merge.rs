@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
-use shirr_ir::spirv::{Decoration, MemoryAccess, StorageClass};
+use shirr_ir::spirv::{MemoryAccess, StorageClass};
 use shirr_ir::{Algebra, Body, Copier, Effect, MemoryFields, Module, Op, Scalar, Type, Value};
+use shirr_rewrite::{Footprint, Memory};
 use smallvec::SmallVec;
 
 use super::Target;
@@ -16,8 +17,9 @@ const WINDOW: usize = 32;
 
 /// Merges and narrows the loads and stores of a legalized module.
 pub fn merge_accesses(module: &mut Module, target: &dyn Target) {
+    let memory = Memory::new(module);
     for function in module.live_functions() {
-        let plan = Plan::new(module, &module.functions[function].body, target);
+        let plan = Plan::new(module, &memory, &module.functions[function].body, target);
         if !plan.pieces.is_empty() {
             module.rebuild(function, |copier| plan.carry_out(copier));
         }
@@ -42,6 +44,7 @@ struct Access {
     /// Whether it may still join a group.
     is_free: bool,
     space: StorageClass,
+    footprint: Footprint,
     root: Value,
     bytes: Value,
     dynamic: Dynamic,
@@ -54,11 +57,12 @@ struct Access {
 }
 
 impl Access {
-    fn read(module: &Module, body: &Body, inst: Value) -> Option<Self> {
+    fn read(module: &Module, memory: &Memory, body: &Body, inst: Value) -> Option<Self> {
         let (args, fields) = (body.args(inst), MemoryFields(body[inst].imm));
         let &[root, bytes] = body.matches(args[0], Op::Offset)? else { return None };
         let (space, ty) = module.types.pointee(body[args[0]].ty)?;
         let (dynamic, start) = split_offset(module, body, bytes);
+        let footprint = memory.target(module, body, root).footprint;
         let scalar = ty.signless().scalar().filter(|_| !fields.must_be_performed())?;
         Some(Self {
             inst,
@@ -66,6 +70,7 @@ impl Access {
             is_store: body[inst].op == Op::Store,
             is_free: true,
             space,
+            footprint,
             root,
             bytes,
             dynamic,
@@ -91,22 +96,14 @@ impl Access {
     }
 
     /// Whether the two must stay in order.
-    fn conflicts(&self, other: &Self, module: &Module, body: &Body) -> bool {
+    fn conflicts(&self, other: &Self) -> bool {
         if !(self.is_store || other.is_store) || (self.fields | other.fields) & MemoryFields::READ_ONLY != 0 {
             return false;
         }
         if self.has_base_of(other) {
             return self.start < other.lane_start(other.lanes) && other.start < self.lane_start(self.lanes);
         }
-        let is_device = |space| matches!(space, StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer);
-        if !is_device(self.space) || !is_device(other.space) {
-            let is_variable = |root: Value| !root.is_local() || body[root].op == Op::Variable;
-            let are_apart = self.root != other.root && is_variable(self.root) && is_variable(other.root);
-            return self.space == other.space && !are_apart;
-        }
-        let [Some(a), Some(b)] = [self.root, other.root].map(|root| module.as_global(root)) else { return true };
-        let [a, b] = [a, b].map(|global| &module.globals[global].decorations);
-        a.binding() == b.binding() || !(module.no_alias || a.has(Decoration::Restrict) || b.has(Decoration::Restrict))
+        self.footprint & other.footprint != 0
     }
 }
 
@@ -159,7 +156,7 @@ struct Plan {
 impl Plan {
     const WHOLE: u8 = 1 << 7;
 
-    fn new(module: &Module, body: &Body, target: &dyn Target) -> Self {
+    fn new(module: &Module, memory: &Memory, body: &Body, target: &dyn Target) -> Self {
         let mut plan = Self { demands: vec![0; body.len()], ..Self::default() };
         for (value, inst) in body.values().zip(body.insts()) {
             let demand = if inst.op == Op::Extract { 1 << inst.imm.min(4) } else { Self::WHOLE };
@@ -168,13 +165,13 @@ impl Plan {
         let mut stretch = Vec::new();
         for (value, inst) in body.values().zip(body.insts()) {
             let is_access = matches!(inst.op, Op::Load | Op::Store);
-            if let Some(access) = is_access.then(|| Access::read(module, body, value)).flatten() {
+            if let Some(access) = is_access.then(|| Access::read(module, memory, body, value)).flatten() {
                 let is_used_whole = inst.ty.is_vector() && plan.demands[value.index()] & Self::WHOLE != 0;
                 stretch.push(Access { is_free: !is_used_whole, ..access });
             } else if !stretch.is_empty() && ends_stretch(module, body, value) {
-                plan.group(module, body, target, &mut stretch, false);
+                plan.group(target, &mut stretch, false);
                 stretch.sort_by_key(|access| access.position);
-                plan.group(module, body, target, &mut stretch, true);
+                plan.group(target, &mut stretch, true);
                 stretch.clear();
             }
         }
@@ -183,7 +180,7 @@ impl Plan {
     }
 
     /// Groups the loads, or the stores, of a stretch.
-    fn group(&mut self, module: &Module, body: &Body, target: &dyn Target, stretch: &mut [Access], stores: bool) {
+    fn group(&mut self, target: &dyn Target, stretch: &mut [Access], stores: bool) {
         for first in 0..stretch.len() {
             let leader = stretch[first];
             if !leader.is_free || leader.is_store != stores {
@@ -191,7 +188,7 @@ impl Plan {
             }
             let mut members = SmallVec::<[usize; 8]>::from_elem(first, 1);
             for next in (first + 1..stretch.len()).take(WINDOW) {
-                let conflicts = |other: &Access| other.conflicts(&stretch[next], module, body);
+                let conflicts = |other: &Access| other.conflicts(&stretch[next]);
                 if stores && members.iter().any(|&member| conflicts(&stretch[member])) {
                     break;
                 }

@@ -20,6 +20,8 @@ mod memory;
 mod merge;
 mod portable;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod values;
 mod walk;
 

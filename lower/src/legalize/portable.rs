@@ -77,10 +77,10 @@ static RECIPES: &[Recipe] = recipes! {
         Ceil [F64] = (FNeg (Floor (FNeg a)));
         Trunc [F64] = (Floor (FAbs a)), (Select (FEq a 0) a (Select (FLt a 0) (FNeg x) x));
 
-        // The power of two comes in two halves, so that each is a normal number.
-        Ldexp [F32] = (SClamp [U32 (SConvert b)] {-252} 254), (SShr x 1),
+        // The power of two comes in two halves, so that each is a normal number or, far down, zero.
+        Ldexp [F32] = (SClamp [U32 (SConvert b)] {-254} 254), (SShr x 1),
             (FMul (FMul a [F32 (Bitcast (Shl (IAdd y 127) 23))]) [F32 (Bitcast (Shl (IAdd (ISub x y) 127) 23))]);
-        Ldexp [F64] = (SClamp [U64 (SConvert b)] {-2044} 2046), (SShr x 1),
+        Ldexp [F64] = (SClamp [U64 (SConvert b)] {-2046} 2046), (SShr x 1),
             (FMul (FMul a [F64 (Bitcast (Shl (IAdd y 1023) 52))]) [F64 (Bitcast (Shl (IAdd (ISub x y) 1023) 52))]);
         // A subnormal number is scaled up first.
         Significand [F32] = (Select (FLt (FAbs a) {f32::MIN_POSITIVE}) (FMul a {TWO_TO_52}) a),

@@ -1,10 +1,11 @@
 //! What a module does with each of its variables, found before any of them is lowered.
 
-use shirr_ir::spirv::{AddressingModel, Decoration, MemoryAccess, StorageClass};
+use shirr_ir::spirv::{Decoration, MemoryAccess, StorageClass};
 use shirr_ir::{
     Body, Const, Constant, Decorations, Func, Global, GlobalVariable, MemoryFields, Module, Op, SecondaryMap, Type,
     TypeData, Value,
 };
+use shirr_rewrite::Memory;
 
 /// How a variable is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,32 +92,23 @@ impl Survey {
         self.mentions[id] = mentions;
     }
 
-    /// The bits of [`MemoryFields`] that every access to each global gets.
-    pub fn qualifiers(&self, module: &Module) -> SecondaryMap<Global, u32> {
-        let written = module.globals.iter().filter(|&(id, _)| self.writes[id] != Writes::Never);
-        let mut written: Vec<_> = written.map(|(_, global)| global.decorations.binding()).collect();
-        written.sort_unstable();
-        let bindings_are_apart = module.no_alias && module.header.addressing == AddressingModel::Logical;
-        let mut all = SecondaryMap::new();
-        for (id, global) in &module.globals {
-            let has = |kind| {
-                let members = block(module, global).map_or(&[][..], |block| &block.members);
-                global.decorations.has(kind)
-                    || (!members.is_empty() && members.iter().all(|member| member.decorations.has(kind)))
-            };
-            let read_only = match global.space {
-                StorageClass::Uniform | StorageClass::PushConstant => true,
-                StorageClass::Private => global.initializer.is_some(),
-                StorageClass::StorageBuffer => {
-                    (has(Decoration::Restrict) || (bindings_are_apart && !has(Decoration::Aliased)))
-                        && written.binary_search(&global.decorations.binding()).is_err()
-                }
-                _ => false,
-            };
-            all[id] = qualifiers(&global.decorations) | if read_only { MemoryFields::READ_ONLY } else { 0 };
-        }
-        all
+}
+
+/// The bits of [`MemoryFields`] that every access to each global gets, once initializers are only on tables.
+pub(super) fn global_qualifiers(module: &mut Module) -> SecondaryMap<Global, u32> {
+    let (memory, mut all) = (Memory::new(module), SecondaryMap::new());
+    for id in module.globals.keys() {
+        let (address, global) = (module.address(id), &module.globals[id]);
+        let is_read_only = match global.space {
+            StorageClass::Private => global.initializer.is_some(),
+            StorageClass::Uniform | StorageClass::PushConstant | StorageClass::StorageBuffer => {
+                memory.target(module, &Body::default(), address.into()).footprint == 0
+            }
+            _ => false,
+        };
+        all[id] = qualifiers(&global.decorations) | if is_read_only { MemoryFields::READ_ONLY } else { 0 };
     }
+    all
 }
 
 fn is_table(module: &Module, id: Const) -> bool {

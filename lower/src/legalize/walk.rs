@@ -9,7 +9,7 @@ use shirr_ir::{
 
 use super::Target;
 use super::address::is_workgroup_block;
-use super::survey::Survey;
+use super::survey::{Survey, global_qualifiers};
 use super::values::{Legalizer, PARTS_PER_INSTRUCTION, SPARE_PARTS, Shared, Values};
 
 /// How many instructions may lie between a load and the store that makes it a copy.
@@ -18,14 +18,14 @@ const COPY_DISTANCE: usize = 32;
 pub(super) fn split_functions(module: &mut Module, target: &dyn Target, survey: &Survey) -> Result<()> {
     let functions = module.live_functions();
     let tables = make_tables(module, survey, &functions);
-    let layout = Layout::new(module);
+    let (layout, qualifiers) = (Layout::new(module), global_qualifiers(module));
     let blocks = module.globals.keys().filter(|&global| is_workgroup_block(module, global));
     let instructions: usize = module.functions.values().map(|function| function.body.len()).sum();
     let mut shared = Shared {
         target,
         workgroup_block: blocks.max_by_key(|&global| layout.size(module, module.globals[global].ty)),
         layout,
-        qualifiers: survey.qualifiers(module),
+        qualifiers,
         escaped_qualifiers: survey.escaped_qualifiers,
         budget: SPARE_PARTS + PARTS_PER_INSTRUCTION * (instructions + module.constants.count()),
     };

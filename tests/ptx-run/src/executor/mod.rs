@@ -115,7 +115,7 @@ fn points([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
 impl Device for Executor {
     fn run(&self, ptx: &str, launch: &mut Launch) -> Result<Option<Duration>> {
         let module = syntax::parse(ptx)?;
-        let Launch { kernel, grid, block, .. } = &*launch;
+        let Launch { kernel, grid, block, .. } = launch;
         let Some(kernel) = module.functions.iter().find(|function| function.name == *kernel) else {
             fail!(Text, "there is no kernel `{kernel}`")
         };
