@@ -40,7 +40,6 @@ fn constant(text: &str) -> Option<(ConstantKey, ConstantValue)> {
 
 impl Section {
     /// A section with these options, and no expectations yet.
-    /// Reads a line of options.
     pub fn new(title: &str) -> Checked<Self> {
         let options = Options::new(Target::Ir);
         let mut section =

@@ -65,29 +65,6 @@ pub fn compare_on(before: &Module, after: &Module, entry: &EntryPoint, inputs: &
     match Reference::new(before, entry_before, inputs) {
         Ok(reference) => reference.compare(after, exact),
         Err(stop) => Comparison::CannotRun(stop.to_string()),
-    let Some(reference) = namesake(before, entry) else { return Comparison::Differs("it is not in the input".into()) };
-    // Lowered code takes more steps to do the same.
-    let roomy = Inputs { budget: inputs.budget.saturating_mul(16), ..inputs.clone() };
-    let arbitrary = Mode { is_arbitrary: true, ..Mode::default() };
-    compare_with(before, reference, inputs, exact, |_| run_in(arbitrary, after, entry, &roomy))
-}
-
-/// Compares an entry point with what `run` does on the same inputs, on a device for instance. It is shown what the entry
-/// point gave.
-pub fn compare_with(
-    before: &Module,
-    reference: &EntryPoint,
-    inputs: &Inputs,
-    exact: bool,
-    run: impl FnOnce(&Outputs) -> Result<Outputs, Stop>,
-) -> Comparison {
-    let wary = Mode { distrusts_nans: true, ..Mode::default() };
-    let expected = match run_in(wary, before, reference, inputs) {
-        Ok(outputs) => outputs,
-        Err(stop) => return Comparison::CannotRun(stop.to_string()),
-    let found = run(&expected);
-    if let Err(stop @ Stop::Unsupported(_)) = found {
-        return Comparison::CannotRun(stop.to_string());
     }
 }
 

@@ -34,7 +34,6 @@ use spirv::BuiltIn;
 use crate::Scalar;
 
 pub use compare::{Comparison, Reference, compare, compare_on};
-pub use compare::{Comparison, compare, compare_on, compare_with};
 pub use dispatch::{call, run};
 pub use ports::{Port, ports};
 pub use seed::Random;

@@ -20,8 +20,6 @@ mod memory;
 mod merge;
 mod portable;
 mod survey;
-#[cfg(test)]
-mod tests;
 mod values;
 mod walk;
 

@@ -1,0 +1,6 @@
+//! What DXIL and PTX share, in the interpreter, and the printed PTX on the executor.
+
+mod executor;
+mod legalize;
+mod operands;
+mod ptx;
