@@ -138,16 +138,14 @@ fn every_lanewise_op_is_built_from_the_fewest() {
             }
             let module = legalized(&module, &BYTES);
             for _ in 0..if module.functions[function].body.len() > types.len() + 2 { 120 } else { 0 } {
-                let args: Vec<_> = operands.iter().map(|&ty| Number::splat(ty.into(), operand(&mut random, ty))).collect();
+                let args: Vec<_> = operands.iter().map(|&ty| Number::splat(ty.into(), operand(&mut random, op, ty))).collect();
                 let Some(expected) = evaluate(op, result.into(), 0, &args.iter().collect::<Vec<_>>()) else { continue };
                 let found = call(&module, function, &args, &Inputs::default()).unwrap().result[0].1;
                 let numbers: Vec<f64> = args.iter().zip(&operands).map(|(arg, ty)| ty.decode(arg.bits[0])).collect();
                 let (a, b) = (result.decode(expected.bits[0]), result.decode(found.unwrap_or(0)));
                 let bound = tolerance(op, result, a, &numbers);
-                let is_open = (op == Op::Atan2 && numbers.iter().all(|x| x.is_infinite()))
-                    || (op == Op::Fma && !b.is_finite())
-|| (op == Op::Ldexp && (numbers[1] > 128.0 || (numbers[1] < -126.0 && (b == 0.0 || numbers[0].is_infinite()))))
-                    || (matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax) && a == b);
+                let is_open = (op == Op::Fma && !b.is_finite())
+|| (matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax) && a == b);
                 let is_close = (a.is_nan() && b.is_nan()) || (bound > 0.0 && (a - b).abs() <= bound + 1e-38);
                 assert!(found == Some(expected.bits[0]) || is_close || is_open, "{op:?} of {operands:?} {numbers:?} is {b}, not {a}");
                 tried += 1;
@@ -247,7 +245,7 @@ fn neighbours_merge_unless_something_forbids_it() {
     check(&copying("no_alias", "imul %n, 3", ""), &[(5, "load"), (4, "store")]);
     check(&copying("", "shl %n, 2", ""), &[(3, "load"), (2, "store")]);
     check(&copying("no_alias", "shl %n, 2", "fence Device, 72"), &[(3, "load"), (2, "store")]);
-    check(&copying("no_alias", "shl %n, 2", "%v = load @b[0, %1]; store @b[0, 99], %v"), &[(3, "load"), (3, "store")]);
+    check(&copying("no_alias", "shl %n, 2", "%v = load @b[0, %n]; store @a[0, %3], %v"), &[(4, "load"), (3, "store")]);
 }
 
 #[test]

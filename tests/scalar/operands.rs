@@ -3,8 +3,18 @@
 use shirr_ir::interpret::Random;
 use shirr_ir::{Kind, Op, Scalar};
 
+/// The bits of an operand of `op`. Vulkan leaves open a huge exponent, and the angle between two infinities.
+pub fn operand(random: &mut Random, op: Op, scalar: Scalar) -> u64 {
+    match (op, number(random, scalar)) {
+        (Op::Ldexp, _) if scalar.is_int() => (random.below(253) as i64 - 126) as u64 & scalar.mask(),
+        (Op::UBitExtract | Op::SBitExtract | Op::BitInsert, _) if scalar == Scalar::U32 && random.below(2) == 0 => random.below(6),
+        (Op::Atan2, bits) if scalar.decode(bits).is_infinite() => scalar.encode(3.0),
+        (_, bits) => bits,
+    }
+}
+
 /// The bits of a number that is often an edge case.
-pub fn operand(random: &mut Random, scalar: Scalar) -> u64 {
+fn number(random: &mut Random, scalar: Scalar) -> u64 {
     let sign = [1.0, -1.0][random.below(2) as usize];
     let fraction = random.below(1 << 24) as f64 / f64::from(1 << 24);
     let special = [0.0, 0.5, 1.0, 1.5, 2.5, 1e-40, 1e-310, 4.6e15, f64::INFINITY, f64::NAN];

@@ -18,7 +18,7 @@ fn test_files_give_their_values_and_behave_as_their_input() {
         let file = TestFile::open(&path).unwrap();
         let mut fail = |why: String| failures.push(format!("{}: {why}", path.display()));
         runs += check_file(&Executor::default(), &file).map_err(&mut fail).unwrap_or(0);
-        let is_family = path.parent().is_some_and(|folder| folder.ends_with("kernels"));
+        let is_family = path.parent().is_some_and(|folder| folder.ends_with("ptx"));
         let is_compute = |module: &Module| module.entry_points().iter().any(|entry| entry.1 == Stage::GLCompute);
         let Some(module) = file.module().ok().filter(is_compute) else { continue };
         for section in file.sections.iter().filter(|section| section.error.is_none()) {
@@ -87,10 +87,12 @@ fn every_lanewise_op_gives_its_value_at_every_type() {
             for (binding, &scalar) in (0..).zip(operands.iter().chain([&result])) {
                 let (width, junk) = if scalar.is_float() { (scalar.bytes() as usize, 0) } else { (8, !scalar.mask()) };
                 let junk = if scalar == Scalar::Bool { 0 } else { junk };
-                let lane = |_| (operand(&mut random, scalar) | random.bits() & junk).to_le_bytes().into_iter().take(width);
+                let lane = |_| (operand(&mut random, op, scalar) | random.bits() & junk).to_le_bytes().into_iter().take(width);
                 inputs.memory.insert(Slot::binding(0, binding), (0..INVOCATIONS * lanes as usize).flat_map(lane).collect());
             }
-            let translation = Translation::new(&module, &options).unwrap_or_else(|error| panic!("{op:?}: {error}"));
+            let mut translation = Translation::new(&module, &options).unwrap_or_else(|error| panic!("{op:?}: {error}"));
+            // These may round otherwise, or give either zero.
+            translation.is_exact &= !(Op::FMin..=Op::NClamp).contains(&op) && !(Op::Asin..=Op::Atanh).contains(&op) && op != Op::FMad;
             match translation.compare(&Executor::default(), translation.kernels().next().unwrap(), &inputs) {
                 (Comparison::Same, 1..) => tried += 1,
                 (other, _) => failures.push(format!("{op:?} of {operands:?} to {result:?}: {other:?}")),

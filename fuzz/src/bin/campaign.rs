@@ -1,5 +1,5 @@
 //! Checks a property on a range of seeds, and writes each finding as a test file:
-//! `campaign optimize|round-trip|lower FIRST COUNT FOLDER`. `campaign print SEED` shows a program.
+//! `campaign optimize|round-trip|lower|ptx FIRST COUNT FOLDER`. `campaign print SEED` shows a program.
 
 use std::error::Error;
 use std::path::Path;
@@ -17,11 +17,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         ["optimize", first, count, folder] => (OPTIMIZE, first, count, folder),
         ["round-trip", first, count, folder] => (ROUND_TRIP, first, count, folder),
         ["lower", first, count, folder] => (LOWER, first, count, folder),
+        ["ptx", first, count, folder] => (shirr_fuzz::ptx::EXECUTE, first, count, folder),
         ["print", seed] => {
             print!("{}", shirr::ir::print(&generate(&bytes_from_seed(seed.parse()?), Profile::Interpreter).module));
             return Ok(());
         }
-        _ => return Err("usage: campaign optimize|round-trip|lower FIRST COUNT FOLDER, or campaign print SEED".into()),
+        _ => return Err("usage: campaign optimize|round-trip|lower|ptx FIRST COUNT FOLDER, or campaign print SEED".into()),
     };
     let (mut compared, mut discarded, mut findings) = (0, 0, 0);
     for seed in (first.parse()?..).take(count.parse()?) {

@@ -1,6 +1,7 @@
 //! Test files: a shader in text IR or WGSL, with directives in its comments. `docs/testing.md` has the syntax.
 
 mod check;
+mod kernel;
 mod runs;
 mod sections;
 
@@ -10,6 +11,7 @@ use shirr::Module;
 
 use crate::Checked;
 
+pub use kernel::Kernel;
 pub use runs::{Run, Start};
 pub use sections::Section;
 

@@ -3,19 +3,39 @@
 mod files;
 mod launch;
 
-use ptx_run::{Device, ErrorKind};
-use shirr::ir::interpret::{Comparison, Inputs, Stop, compare_with};
+use ptx_run::{Device, ErrorKind, Executor};
+use shirr::ir::interpret::{Comparison, Inputs, Reference};
 use shirr::{FloatMode, Level, Module, Options, Output, Target, ir};
+
+use crate::generate::Profile;
+use crate::properties::Property;
 
 pub use files::check_file;
 pub use launch::Compiled;
+
+/// The PTX of a compute shader gives the same results on the executor.
+pub const EXECUTE: Property = Property {
+    profile: Profile::Interpreter,
+    options: &["-t ptx -O0 --float strict", "-t ptx -O --float strict", "-t ptx -O"],
+    check: &|program, options, _| {
+        let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
+        let options = Options { defaults, ..options.clone() };
+        let translation = match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
+            Err(error) if error.kind() == shirr::ErrorKind::Unsupported => return Ok(Comparison::CannotRun(error.to_string())),
+            translation => translation.map_err(|error| error.to_string())?,
+        };
+        let kernel = translation.kernels().next().ok_or("there is no kernel")?;
+        Ok(translation.compare(&Executor::default(), kernel, &program.inputs).0)
+    },
+};
 
 /// The PTX of a module, beside its unoptimized IR.
 pub struct Translation {
     /// The input, with its specialization constants frozen.
     pub source: ir::Module,
     output: Output,
-    is_exact: bool,
+    /// Whether floats must have the same bits.
+    pub is_exact: bool,
 }
 
 impl Translation {
@@ -44,17 +64,17 @@ impl Translation {
     pub fn compare(&self, device: &dyn Device, (kernel, entry): (Compiled, &ir::EntryPoint), inputs: &Inputs) -> (Comparison, usize) {
         let mut inputs = Inputs { subgroup_size: 32, ..inputs.clone() };
         kernel.round_texels(&mut inputs);
-        let (mut failure, mut changed) = (None, 0);
-        let comparison = compare_with(&self.source, entry, &inputs, self.is_exact, |expected| {
-            let pairs = inputs.memory.iter().filter_map(|(slot, before)| Some(before.iter().zip(expected.memory.get(slot)?)));
-            changed = pairs.flatten().filter(|(before, after)| after.is_some_and(|after| after != **before)).count();
-            kernel.run(device, &inputs, expected).map_err(|error| Stop::Unsupported(failure.insert(error).to_string()))
-        });
-        let comparison = match failure {
-            Some(error) if error.kind == ErrorKind::Unsupported => Comparison::CannotRun(error.message),
-            Some(error) => Comparison::Differs(error.message),
-            None => comparison,
+        let reference = match Reference::new(&self.source, entry, &inputs) {
+            Ok(reference) => reference,
+            Err(stop) => return (Comparison::CannotRun(stop.to_string()), 0),
         };
-        (comparison, changed)
+        let comparison = match kernel.run(device, &inputs, &reference.outputs) {
+            Ok(outputs) => reference.judge(&Ok(outputs), self.is_exact),
+            Err(error) if error.kind == ErrorKind::Unsupported => Comparison::CannotRun(error.message),
+            Err(error) => Comparison::Differs(error.message),
+        };
+        let after = &reference.outputs.memory;
+        let bytes = inputs.memory.iter().flat_map(|(slot, before)| before.iter().zip(after.get(slot).into_iter().flatten()));
+        (comparison, bytes.filter(|(before, after)| after.is_some_and(|after| after != **before)).count())
     }
 }
