@@ -4,8 +4,8 @@ pub mod file;
 pub mod generate;
 mod observe;
 pub mod properties;
-mod shrink;
 pub mod ptx;
+mod shrink;
 
 pub use observe::{LEVELS, Observed, observe, read_back, read_printed};
 

@@ -40,7 +40,8 @@ impl Target for Bare {
         let resizes = [result, operand].map(width).contains(&32) || !(is_narrow(result) || is_narrow(operand));
         let is_native = match op {
             UConvert | SConvert | FConvert | Bitcast => return resizes || op == Bitcast,
-            IAdd | ISub | IMul | UDiv | URem | SDiv | SRem | And | Or | Xor | Shl | UShr | SShr | ULt | ULe | SLt | SLe => true,
+            IAdd | ISub | IMul | UDiv | URem | SDiv | SRem | And | Or | Xor | Shl | UShr | SShr | ULt | ULe | SLt
+            | SLe => true,
             FAdd | FSub | FMul | FDiv | FEq | FLt | FLe | UToF | SToF | FToU | FToS | Copy => true,
             Select | IEq => !operand.is_bool(),
             BitCount | BitReverse | UHighestBit | Floor | Ceil | Trunc | RoundEven => width(operand) == 32,
@@ -101,7 +102,9 @@ fn check(source: &str, counts: &[(usize, &str)]) {
     for target in [&TYPED, &BYTES] {
         let after = merged(legalized(&module, target), target);
         let text = print(&after);
-        [0, 3].into_iter().for_each(|seed| assert_eq!(compare(&module, &after, seed, true), Comparison::Same, "\n{text}"));
+        [0, 3]
+            .into_iter()
+            .for_each(|seed| assert_eq!(compare(&module, &after, seed, true), Comparison::Same, "\n{text}"));
         for &(count, pattern) in counts.iter().filter(|_| !target.is_typed) {
             assert_eq!(text.lines().filter(|line| line.contains(pattern)).count(), count, "`{pattern}` in\n{text}");
         }
@@ -138,16 +141,20 @@ fn every_lanewise_op_is_built_from_the_fewest() {
             }
             let module = legalized(&module, &BYTES);
             for _ in 0..if module.functions[function].body.len() > types.len() + 2 { 120 } else { 0 } {
-                let args: Vec<_> = operands.iter().map(|&ty| Number::splat(ty.into(), operand(&mut random, op, ty))).collect();
+                let args: Vec<_> =
+                    operands.iter().map(|&ty| Number::splat(ty.into(), operand(&mut random, op, ty))).collect();
                 let Some(expected) = evaluate(op, result.into(), 0, &args.iter().collect::<Vec<_>>()) else { continue };
                 let found = call(&module, function, &args, &Inputs::default()).unwrap().result[0].1;
                 let numbers: Vec<f64> = args.iter().zip(&operands).map(|(arg, ty)| ty.decode(arg.bits[0])).collect();
                 let (a, b) = (result.decode(expected.bits[0]), result.decode(found.unwrap_or(0)));
                 let bound = tolerance(op, result, a, &numbers);
                 let is_open = (op == Op::Fma && !b.is_finite())
-|| (matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax) && a == b);
+                    || (matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax) && a == b);
                 let is_close = (a.is_nan() && b.is_nan()) || (bound > 0.0 && (a - b).abs() <= bound + 1e-38);
-                assert!(found == Some(expected.bits[0]) || is_close || is_open, "{op:?} of {operands:?} {numbers:?} is {b}, not {a}");
+                assert!(
+                    found == Some(expected.bits[0]) || is_close || is_open,
+                    "{op:?} of {operands:?} {numbers:?} is {b}, not {a}"
+                );
                 tried += 1;
             }
         }

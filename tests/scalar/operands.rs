@@ -3,12 +3,14 @@
 use shirr_ir::interpret::Random;
 use shirr_ir::{Kind, Op, Scalar};
 
-/// The bits of an operand of `op`. Vulkan leaves open a huge exponent, and the angle between two infinities.
+/// The bits of an operand of `op`. Vulkan leaves open a huge exponent, and the angle of what is not finite.
 pub fn operand(random: &mut Random, op: Op, scalar: Scalar) -> u64 {
     match (op, number(random, scalar)) {
         (Op::Ldexp, _) if scalar.is_int() => (random.below(253) as i64 - 126) as u64 & scalar.mask(),
-        (Op::UBitExtract | Op::SBitExtract | Op::BitInsert, _) if scalar == Scalar::U32 && random.below(2) == 0 => random.below(6),
-        (Op::Atan2, bits) if scalar.decode(bits).is_infinite() => scalar.encode(3.0),
+        (Op::UBitExtract | Op::SBitExtract | Op::BitInsert, _) if scalar == Scalar::U32 && random.below(2) == 0 => {
+            random.below(6)
+        }
+        (Op::Atan2, bits) if !scalar.decode(bits).is_finite() => scalar.encode(3.0),
         (_, bits) => bits,
     }
 }
@@ -45,7 +47,9 @@ pub fn signatures(op: Op) -> Vec<(Vec<Scalar>, Scalar)> {
     };
     let (info, first) = (op.info(), usize::from(op == Op::Select));
     let signatures = choices(info.operands[first], Scalar::U32).into_iter().flat_map(|main| {
-        let pick = |(at, &kind): (usize, &Kind)| if at == first { main } else { *choices(kind, main).iter().rev().nth(1).unwrap_or(&choices(kind, main)[0]) };
+        let pick = |(at, &kind): (usize, &Kind)| {
+            if at == first { main } else { *choices(kind, main).iter().rev().nth(1).unwrap_or(&choices(kind, main)[0]) }
+        };
         let operands: Vec<Scalar> = info.operands.iter().enumerate().map(pick).collect();
         choices(info.result, main).into_iter().map(move |result| (operands.clone(), result))
     });
@@ -53,8 +57,8 @@ pub fn signatures(op: Op) -> Vec<(Vec<Scalar>, Scalar)> {
     let needs_words = is_half_bits || op == Op::Quantize;
     let is_transcendental = (Op::Exp2..=Op::Atanh).contains(&op);
     let is_valid = |(operands, result): &(Vec<Scalar>, Scalar)| {
-        (!needs_words || (operands[0].bits(), result.bits()) == (32, 32)) && !(is_transcendental && *result == Scalar::F64)
+        (!needs_words || (operands[0].bits(), result.bits()) == (32, 32))
+            && !(is_transcendental && *result == Scalar::F64)
     };
     signatures.filter(is_valid).collect()
 }
-

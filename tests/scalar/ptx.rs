@@ -28,7 +28,11 @@ fn test_files_give_their_values_and_behave_as_their_input() {
                 Err(error) => panic!("{}: {error}", path.display()),
             };
             for ((kernel, entry), seed) in translation.kernels().flat_map(|kernel| [(kernel, 1), (kernel, 3)]) {
-                match translation.compare(&Executor::default(), (kernel, entry), &Inputs::seeded(kernel.source, entry, seed)) {
+                match translation.compare(
+                    &Executor::default(),
+                    (kernel, entry),
+                    &Inputs::seeded(kernel.source, entry, seed),
+                ) {
                     (Comparison::Same, 1..) => kernels += 1,
                     (Comparison::Same | Comparison::CannotRun(_), _) if !is_family => {}
                     (other, _) => fail(format!("`{}` on seed {seed}: {other:?}\n{}", entry.name, kernel.text)),
@@ -87,12 +91,16 @@ fn every_lanewise_op_gives_its_value_at_every_type() {
             for (binding, &scalar) in (0..).zip(operands.iter().chain([&result])) {
                 let (width, junk) = if scalar.is_float() { (scalar.bytes() as usize, 0) } else { (8, !scalar.mask()) };
                 let junk = if scalar == Scalar::Bool { 0 } else { junk };
-                let lane = |_| (operand(&mut random, op, scalar) | random.bits() & junk).to_le_bytes().into_iter().take(width);
-                inputs.memory.insert(Slot::binding(0, binding), (0..INVOCATIONS * lanes as usize).flat_map(lane).collect());
+                let lane =
+                    |_| (operand(&mut random, op, scalar) | random.bits() & junk).to_le_bytes().into_iter().take(width);
+                inputs
+                    .memory
+                    .insert(Slot::binding(0, binding), (0..INVOCATIONS * lanes as usize).flat_map(lane).collect());
             }
             let mut translation = Translation::new(&module, &options).unwrap_or_else(|error| panic!("{op:?}: {error}"));
             // These may round otherwise, or give either zero.
-            translation.is_exact &= !(Op::FMin..=Op::NClamp).contains(&op) && !(Op::Asin..=Op::Atanh).contains(&op) && op != Op::FMad;
+            translation.is_exact &=
+                !(Op::FMin..=Op::NClamp).contains(&op) && !(Op::Asin..=Op::Atanh).contains(&op) && op != Op::FMad;
             match translation.compare(&Executor::default(), translation.kernels().next().unwrap(), &inputs) {
                 (Comparison::Same, 1..) => tried += 1,
                 (other, _) => failures.push(format!("{op:?} of {operands:?} to {result:?}: {other:?}")),

@@ -22,7 +22,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             print!("{}", shirr::ir::print(&generate(&bytes_from_seed(seed.parse()?), Profile::Interpreter).module));
             return Ok(());
         }
-        _ => return Err("usage: campaign optimize|round-trip|lower|ptx FIRST COUNT FOLDER, or campaign print SEED".into()),
+        _ => {
+            return Err(
+                "usage: campaign optimize|round-trip|lower|ptx FIRST COUNT FOLDER, or campaign print SEED".into()
+            );
+        }
     };
     let (mut compared, mut discarded, mut findings) = (0, 0, 0);
     for seed in (first.parse()?..).take(count.parse()?) {

@@ -49,7 +49,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Checked<Totals> {
-    let mut job = Job { device: Box::new(Executor::default()), seeds: 4, section: Section::new("")?, totals: Totals::default() };
+    let mut job =
+        Job { device: Box::new(Executor::default()), seeds: 4, section: Section::new("")?, totals: Totals::default() };
     let (mut arguments, mut pending) = (std::env::args().skip(1), Vec::new());
     while let Some(argument) = arguments.next() {
         match &argument[..] {
@@ -65,7 +66,8 @@ fn run() -> Checked<Totals> {
     }
     while let Some(path) = pending.pop() {
         if let Ok(folder) = path.read_dir() {
-            let is_shader = |path: &PathBuf| path.extension().is_some_and(|end| end == "spv" || end == "wgsl" || end == "ir");
+            let is_shader =
+                |path: &PathBuf| path.extension().is_some_and(|end| end == "spv" || end == "wgsl" || end == "ir");
             let paths = folder.flatten().map(|entry| entry.path()).filter(|path| path.is_dir() || is_shader(path));
             pending.extend(paths.collect::<std::collections::BTreeSet<_>>().into_iter().rev());
         } else if let Err(why) = job.file(&path) {
@@ -120,7 +122,8 @@ impl Job {
                 self.totals.not_run += 1;
                 println!("not run  {} `{}`: {excuse}", path.display(), entry.name);
             } else {
-                (self.totals.same, self.totals.idle) = (self.totals.same + 1, self.totals.idle + usize::from(written == 0));
+                (self.totals.same, self.totals.idle) =
+                    (self.totals.same + 1, self.totals.idle + usize::from(written == 0));
                 println!("same     {} `{}`: {written} bytes written on {ran} seeds", path.display(), entry.name);
             }
             Ok(())

@@ -14,10 +14,12 @@ pub fn check_file(device: &dyn Device, file: &TestFile) -> Checked<usize> {
     for section in file.sections.iter().filter(|section| section.error.is_none()) {
         let source = file.unoptimized(section)?;
         for (index, mut run) in file.runs(&source)?.into_iter().enumerate() {
-run.inputs.subgroup_size = 32;
+            run.inputs.subgroup_size = 32;
             let is_allowed = run.inputs.aliases.is_empty() || !section.options.no_alias;
             let outcome = if is_allowed { check_run(device, &source, section, &run) } else { Ok(false) };
-            count += usize::from(outcome.map_err(|why| format!("run {} with options `{}`: {why}", index + 1, section.title))?);
+            count += usize::from(
+                outcome.map_err(|why| format!("run {} with options `{}`: {why}", index + 1, section.title))?,
+            );
         }
     }
     Ok(count)

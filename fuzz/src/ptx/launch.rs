@@ -23,7 +23,13 @@ pub struct Compiled<'a> {
 impl Compiled<'_> {
     /// Runs the kernel. `expected` is what the interpreter gave: a texel that rounds to it is reported as it.
     pub fn run(&self, device: &dyn Device, inputs: &Inputs, expected: &Outputs) -> ptx_run::Result<Outputs> {
-        let mut binder = Binder { compiled: self, inputs, launch: Launch::default(), buffers: BTreeMap::new(), images: BTreeMap::new() };
+        let mut binder = Binder {
+            compiled: self,
+            inputs,
+            launch: Launch::default(),
+            buffers: BTreeMap::new(),
+            images: BTreeMap::new(),
+        };
         let arguments = self.kernel.parameters.iter().map(|parameter| binder.argument(parameter.kind)).collect();
         for &slot in inputs.memory.keys() {
             if let Slot::Heap(index) = slot {
@@ -50,13 +56,17 @@ impl Compiled<'_> {
     pub fn round_texels(&self, inputs: &mut Inputs) {
         for (&slot, bytes) in &mut inputs.memory {
             let Some(format) = self.image(slot).map(format_of) else { continue };
-            *bytes = texels(bytes).flat_map(|texel| format.decode(&format.encode(texel))).flat_map(u32::to_le_bytes).collect();
+            *bytes = texels(bytes)
+                .flat_map(|texel| format.decode(&format.encode(texel)))
+                .flat_map(u32::to_le_bytes)
+                .collect();
         }
     }
 
     fn image(&self, slot: Slot) -> Option<ir::Image> {
         let Slot::Binding { set, binding, .. } = slot else { return None };
-        let mut bound = self.source.globals.values().filter(|global| global.decorations.binding() == Some((set, binding)));
+        let mut bound =
+            self.source.globals.values().filter(|global| global.decorations.binding() == Some((set, binding)));
         bound.find_map(|global| match self.source.types[global.ty] {
             TypeData::Array { element, .. } => self.source.types.as_image(element),
             _ => self.source.types.as_image(global.ty),
@@ -128,11 +138,20 @@ impl Binder<'_> {
             Dim::Dim3D => 3,
             _ => 2,
         };
-        let layers = if is_cube { Some(6 * if declared.arrayed { side } else { 1 }) } else { declared.arrayed.then_some(side) };
-        let has_levels = !declared.storage && ["tex.level", "tex.grad", "mipmap"].iter().any(|word| self.compiled.text.contains(word));
+        let layers =
+            if is_cube { Some(6 * if declared.arrayed { side } else { 1 }) } else { declared.arrayed.then_some(side) };
+        let has_levels = !declared.storage
+            && ["tex.level", "tex.grad", "mipmap"].iter().any(|word| self.compiled.text.contains(word));
         let level = |level: u32| {
-            let dim = |bits: u32| if declared.texel.is_float() { (f32::from_bits(bits) / (1 << level) as f32).to_bits() } else { bits.wrapping_add(level) };
-            let mut bytes: Vec<u8> = texels(self.contents(slot)).flat_map(|texel| format.encode(texel.map(dim))).collect();
+            let dim = |bits: u32| {
+                if declared.texel.is_float() {
+                    (f32::from_bits(bits) / (1 << level) as f32).to_bits()
+                } else {
+                    bits.wrapping_add(level)
+                }
+            };
+            let mut bytes: Vec<u8> =
+                texels(self.contents(slot)).flat_map(|texel| format.encode(texel.map(dim))).collect();
             bytes.resize((side.pow(axes) * layers.unwrap_or(1)) as usize * format.bytes(), 0);
             bytes
         };
@@ -175,10 +194,12 @@ fn format_of(image: ir::Image) -> Format {
 fn read_back(image: &Image, slot: Slot, expected: &Outputs) -> Vec<u8> {
     let format = image.format;
     let texel = |(index, bytes): (usize, &[u8])| {
-        let wanted = [0, 1, 2, 3].map(|channel| expected.lane(slot, 16 * index + 4 * channel, ir::Scalar::U32).unwrap_or(0) as u32);
+        let wanted = [0, 1, 2, 3]
+            .map(|channel| expected.lane(slot, 16 * index + 4 * channel, ir::Scalar::U32).unwrap_or(0) as u32);
         let (found, rounded) = (format.decode(bytes), format.decode(&format.encode(wanted)));
         [0, 1, 2, 3].map(|channel| {
-            let (a, b, width) = (f32::from_bits(found[channel]), f32::from_bits(rounded[channel]), format.widths[channel]);
+            let (a, b, width) =
+                (f32::from_bits(found[channel]), f32::from_bits(rounded[channel]), format.widths[channel]);
             let step = match format.channel {
                 Channel::Unorm | Channel::Snorm if width > 0 => 2.1 / ((1 << width) - 1) as f32,
                 Channel::Float if (1..32).contains(&width) => b.abs().max(1e-4) / (1 << (width.min(15) - 5)) as f32,

@@ -20,10 +20,13 @@ pub const EXECUTE: Property = Property {
     check: &|program, options, _| {
         let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
         let options = Options { defaults, ..options.clone() };
-        let translation = match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
-            Err(error) if error.kind() == shirr::ErrorKind::Unsupported => return Ok(Comparison::CannotRun(error.to_string())),
-            translation => translation.map_err(|error| error.to_string())?,
-        };
+        let translation =
+            match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
+                Err(error) if error.kind() == shirr::ErrorKind::Unsupported => {
+                    return Ok(Comparison::CannotRun(error.to_string()));
+                }
+                translation => translation.map_err(|error| error.to_string())?,
+            };
         let kernel = translation.kernels().next().ok_or("there is no kernel")?;
         Ok(translation.compare(&Executor::default(), kernel, &program.inputs).0)
     },
@@ -48,20 +51,30 @@ impl Translation {
         let source = ir::parse(&String::from_utf8_lossy(module.compile(&plain)?.bytes()))?;
         // Even under `strict`, the functions of GLSL are only as exact as Vulkan asks.
         let is_approximate = |word: &str| String::from_utf8_lossy(output.bytes()).contains(word);
-        Ok(Self { source, is_exact: options.float == FloatMode::Strict && !is_approximate(".approx") && !is_approximate("tex."), output })
+        Ok(Self {
+            source,
+            is_exact: options.float == FloatMode::Strict && !is_approximate(".approx") && !is_approximate("tex."),
+            output,
+        })
     }
 
     /// Each kernel with its entry point.
     pub fn kernels(&self) -> impl Iterator<Item = (Compiled<'_>, &ir::EntryPoint)> {
         let text = str::from_utf8(self.output.bytes()).unwrap_or_default();
         self.output.reflection().kernels.iter().filter_map(move |kernel| {
-            let is_source = |entry: &&ir::EntryPoint| entry.name == kernel.entry_point && entry.stage == shirr::Stage::GLCompute;
+            let is_source =
+                |entry: &&ir::EntryPoint| entry.name == kernel.entry_point && entry.stage == shirr::Stage::GLCompute;
             Some((Compiled { text, kernel, source: &self.source }, self.source.entry_points.iter().find(is_source)?))
         })
     }
 
     /// Compares one of [`Self::kernels`] with its entry point, and counts the bytes that the interpreter saw change.
-    pub fn compare(&self, device: &dyn Device, (kernel, entry): (Compiled, &ir::EntryPoint), inputs: &Inputs) -> (Comparison, usize) {
+    pub fn compare(
+        &self,
+        device: &dyn Device,
+        (kernel, entry): (Compiled, &ir::EntryPoint),
+        inputs: &Inputs,
+    ) -> (Comparison, usize) {
         let mut inputs = Inputs { subgroup_size: 32, ..inputs.clone() };
         kernel.round_texels(&mut inputs);
         let reference = match Reference::new(&self.source, entry, &inputs) {
@@ -74,7 +87,8 @@ impl Translation {
             Err(error) => Comparison::Differs(error.message),
         };
         let after = &reference.outputs.memory;
-        let bytes = inputs.memory.iter().flat_map(|(slot, before)| before.iter().zip(after.get(slot).into_iter().flatten()));
+        let bytes =
+            inputs.memory.iter().flat_map(|(slot, before)| before.iter().zip(after.get(slot).into_iter().flatten()));
         (comparison, bytes.filter(|(before, after)| after.is_some_and(|after| after != **before)).count())
     }
 }

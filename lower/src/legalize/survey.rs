@@ -91,7 +91,6 @@ impl Survey {
         mentions.tables = locals.into_iter().filter_map(table).collect();
         self.mentions[id] = mentions;
     }
-
 }
 
 /// The bits of [`MemoryFields`] that every access to each global gets, once initializers are only on tables.

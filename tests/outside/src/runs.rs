@@ -11,4 +11,3 @@ pub fn test_files() -> std::io::Result<Vec<(String, PathBuf)>> {
     let name = |path: &Path| path.strip_prefix(&folder).unwrap_or(path).display().to_string();
     Ok(find(&folder)?.into_iter().map(|path| (name(&path), path)).collect())
 }
-

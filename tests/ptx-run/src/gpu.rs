@@ -60,7 +60,9 @@ impl Drop for Held {
 
 impl Held {
     unsafe fn run(&mut self, ptx: &str, launch: &mut Launch) -> Result<Duration> {
-        let Ok([text, name]) = std::ffi::CString::new(ptx).and_then(|text| Ok([text, std::ffi::CString::new(&*launch.kernel)?])) else {
+        let Ok([text, name]) =
+            std::ffi::CString::new(ptx).and_then(|text| Ok([text, std::ffi::CString::new(&*launch.kernel)?]))
+        else {
             fail!(Text, "the text holds a NUL")
         };
         unsafe {
@@ -107,7 +109,11 @@ impl Held {
     unsafe fn upload_image(&mut self, image: &mut Image) -> Result<sys::CUmipmappedArray> {
         let side = |axis: usize| image.size.get(axis).map_or(0, |&side| side as usize);
         let is_layered = image.layers.is_some_and(|layers| !image.is_cube || layers > 6);
-        let flags = [(true, sys::CUDA_ARRAY3D_SURFACE_LDST), (is_layered, sys::CUDA_ARRAY3D_LAYERED), (image.is_cube, sys::CUDA_ARRAY3D_CUBEMAP)];
+        let flags = [
+            (true, sys::CUDA_ARRAY3D_SURFACE_LDST),
+            (is_layered, sys::CUDA_ARRAY3D_LAYERED),
+            (image.is_cube, sys::CUDA_ARRAY3D_CUBEMAP),
+        ];
         let description = sys::CUDA_ARRAY3D_DESCRIPTOR {
             Width: side(0),
             Height: side(1),
@@ -132,7 +138,8 @@ impl Held {
                 Argument::Bytes(ref bytes) => return Ok(bytes.clone()),
                 Argument::Buffer(index) => word = self.buffers[index],
                 Argument::Array(ref elements) => {
-                    let elements = elements.iter().map(|element| self.pass(element, images)).collect::<Result<Vec<_>>>()?;
+                    let elements =
+                        elements.iter().map(|element| self.pass(element, images)).collect::<Result<Vec<_>>>()?;
                     word = self.upload(&elements.concat())?;
                 }
                 Argument::Surface(index) => {
@@ -174,7 +181,11 @@ fn sampling(image: &Image, sampler: Sampler) -> sys::CUDA_TEXTURE_DESC {
     let filter = if sampler.is_linear { Filter::CU_TR_FILTER_MODE_LINEAR } else { Filter::CU_TR_FILTER_MODE_POINT };
     let is_integer = matches!(image.format.channel, Channel::Uint | Channel::Sint);
     sys::CUDA_TEXTURE_DESC {
-        addressMode: [if sampler.repeats { Address::CU_TR_ADDRESS_MODE_WRAP } else { Address::CU_TR_ADDRESS_MODE_CLAMP }; 3],
+        addressMode: [if sampler.repeats {
+            Address::CU_TR_ADDRESS_MODE_WRAP
+        } else {
+            Address::CU_TR_ADDRESS_MODE_CLAMP
+        }; 3],
         filterMode: filter,
         mipmapFilterMode: filter,
         flags: sys::CU_TRSF_NORMALIZED_COORDINATES | if is_integer { sys::CU_TRSF_READ_AS_INTEGER } else { 0 },

@@ -116,7 +116,10 @@ pub enum Collective {
     Shuffle(fn(lane: i32, operand: i32, segment: i32) -> i32, bool),
     /// The result for the ballot of a predicate, and the threads that took part.
     Vote(fn(ballot: u32, members: u32) -> u32),
-    Match { all: bool, mask: u64 },
+    Match {
+        all: bool,
+        mask: u64,
+    },
     Reduce(Pure),
 }
 
@@ -133,7 +136,10 @@ pub enum Action {
     Lookup(Lookup),
     Transfer(Transfer),
     /// Side 0, 1 or 2 of an image, or 3 for its layers, 4 its levels and 5 its samples.
-    Query { query: usize, is_texture: bool },
+    Query {
+        query: usize,
+        is_texture: bool,
+    },
     Branch,
     Call,
     Return,
@@ -177,7 +183,9 @@ fn action(name: &str, words: &mut Words, mnemonic: &str, operands: &[Operand]) -
             (words.has("sync") && operands.len() == 1).then_some(Action::Barrier)?
         }
         "activemask" => words.ty().map(|_| Action::ActiveMask)?,
-        "shfl" | "vote" | "match" | "redux" if words.has("sync") => Action::Warp(collective(name, words)?, mnemonic.into()),
+        "shfl" | "vote" | "match" | "redux" if words.has("sync") => {
+            Action::Warp(collective(name, words)?, mnemonic.into())
+        }
         "mov" if is_list(0) => Action::Unpack(words.ty()?.bits),
         "mov" if is_list(1) => Action::Pack(words.ty()?.bits),
         "ld" | "ldu" => Action::Load(access(name, words)?),
@@ -195,9 +203,9 @@ fn action(name: &str, words: &mut Words, mnemonic: &str, operands: &[Operand]) -
         "txq" | "suq" => {
             let queries = ["width", "height", "depth", "array_size", "num_mipmap_levels", "num_samples"];
             words.has("level");
-words.ty()?;
+            words.ty()?;
             let query = words.take(|word| queries.iter().position(|&query| query == word))?;
- Action::Query { query, is_texture: name == "txq" }
+            Action::Query { query, is_texture: name == "txq" }
         }
         _ => Action::Compute(compute(name, words)?),
     })

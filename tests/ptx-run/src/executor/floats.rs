@@ -66,7 +66,9 @@ impl Format {
                 number = largest.copysign(number);
             }
         }
-        let encode = |number| if self.width == 32 { (number as f32).to_bits().into() } else { f16::from_f64(number).to_bits().into() };
+        let encode = |number| {
+            if self.width == 32 { (number as f32).to_bits().into() } else { f16::from_f64(number).to_bits().into() }
+        };
         if self.flush { encode(read(encode(number), self.width, true)) } else { encode(number) }
     }
 
@@ -155,7 +157,8 @@ pub fn convert(to: Type, words: &mut Words) -> Option<Pure> {
         to_integer.map_or(number, |rounding| rounding.to_integer(number))
     };
     let highest = i128::from(to.mask() >> u32::from(to.class == Class::Signed));
-    let clamp = move |integer: i128| integer.clamp(if to.class == Class::Signed { !highest } else { 0 }, highest) as u64;
+    let clamp =
+        move |integer: i128| integer.clamp(if to.class == Class::Signed { !highest } else { 0 }, highest) as u64;
     match (from.is_float(), to.class) {
         (true, Class::HalfPair) => Pure::of(move |[a, b, ..]| format.write(number(a)) << 16 | format.write(number(b))),
         (true, Class::Float) => Pure::of(move |[a, ..]| format.write(number(a))),

@@ -35,7 +35,8 @@ impl Geometry {
 fn texel_index(image: &Image, level: usize, layer: u32, at: [i64; 3]) -> Option<usize> {
     let first = (layer < image.layers.unwrap_or(1)).then_some(i64::from(layer))?;
     let mut axes = at.into_iter().zip(image.extent(level).map(i64::from)).rev();
-    axes.try_fold(first, |index, (at, side)| (0..side).contains(&at).then(|| index * side + at)).map(|index| index as usize)
+    axes.try_fold(first, |index, (at, side)| (0..side).contains(&at).then(|| index * side + at))
+        .map(|index| index as usize)
 }
 
 pub fn query(image: &Image, query: usize, level: u32) -> u32 {
@@ -86,7 +87,13 @@ impl Lookup {
     }
 
     /// `rest` has the operands after the coordinates, and tells of each whether it is in braces.
-    pub fn perform(&self, image: &Image, sampler: Sampler, coordinates: &[u64], rest: &[(bool, Vec<u64>)]) -> Result<[u64; 4]> {
+    pub fn perform(
+        &self,
+        image: &Image,
+        sampler: Sampler,
+        coordinates: &[u64],
+        rest: &[(bool, Vec<u64>)],
+    ) -> Result<[u64; 4]> {
         if self.texel.is_float() == matches!(image.format.channel, Channel::Uint | Channel::Sint) {
             fail!(Fault, "a {:?} image is read as {:?}", image.format.channel, self.texel.class);
         }
@@ -97,7 +104,9 @@ impl Lookup {
             _ => 0,
         });
         let offsets = rest.iter().find(|operand| operand.0).map_or(&[][..], |operand| &operand.1);
-        let axis = |list: &[u64], axis: usize| list.get(axis).filter(|_| axis < self.geometry.axes).map_or(0, |&at| at as i32 as i64);
+        let axis = |list: &[u64], axis: usize| {
+            list.get(axis).filter(|_| axis < self.geometry.axes).map_or(0, |&at| at as i32 as i64)
+        };
         let reference = rest.iter().find(|operand| !operand.0).map(|operand| float(operand.1[0]));
         // An offset has four bits.
         let offset = [0, 1, 2].map(|index| axis(offsets, index) << 60 >> 60);
@@ -126,7 +135,10 @@ impl Lookup {
 
     fn level(&self, image: &Image, operands: &[(bool, Vec<u64>)]) -> f64 {
         let length = |(_, gradient): &(bool, Vec<u64>)| {
-            gradient.iter().zip(&image.size).fold(0.0, |length, (&bits, &side)| (float(bits) * f64::from(side)).hypot(length))
+            gradient
+                .iter()
+                .zip(&image.size)
+                .fold(0.0, |length, (&bits, &side)| (float(bits) * f64::from(side)).hypot(length))
         };
         match operands {
             [(_, level)] if self.coordinate.is_float() => float(level[0]),
@@ -173,7 +185,8 @@ impl Sampling<'_> {
     fn blend(&self, level: f64, place: &[f64]) -> [u32; 4] {
         let mut sum = [0.0; 4];
         for (level, share) in [(level.floor(), 1.0 - level.fract()), (level.ceil(), level.fract())] {
-            for (texel, weight) in (0..1 << place.len()).map(|corner| self.corner(level as usize, place, corner, true)) {
+            for (texel, weight) in (0..1 << place.len()).map(|corner| self.corner(level as usize, place, corner, true))
+            {
                 sum.iter_mut().zip(texel).for_each(|(sum, bits)| *sum += float(bits.into()) * weight * share);
             }
         }
@@ -243,7 +256,9 @@ impl Transfer {
             Direction::Load => return Ok(texel.chunks(self.ty.bytes()).map(get).collect()),
             Direction::Store => texel.chunks_mut(self.ty.bytes()).zip(data).for_each(|(bytes, &bits)| put(bytes, bits)),
             Direction::StoreFormatted => {
-                texel.copy_from_slice(&format.encode([0, 1, 2, 3].map(|index| *data.get(index).unwrap_or(&JUNK) as u32)));
+                texel.copy_from_slice(
+                    &format.encode([0, 1, 2, 3].map(|index| *data.get(index).unwrap_or(&JUNK) as u32)),
+                );
             }
             Direction::Reduce(update) => put(texel, update.0([get(texel), data[0], 0, 0])),
         }

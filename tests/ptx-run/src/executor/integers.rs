@@ -5,7 +5,8 @@ use super::decode::{Class, Pure, Type, Words};
 
 pub fn arithmetic(name: &str, ty: Type, words: &mut Words) -> Option<Pure> {
     let (width, mask) = (ty.bits, ty.mask());
-    let binary = |function: fn(i128, i128) -> i128| Pure::of(move |[a, b, ..]| function(ty.integer(a), ty.integer(b)) as u64);
+    let binary =
+        |function: fn(i128, i128) -> i128| Pure::of(move |[a, b, ..]| function(ty.integer(a), ty.integer(b)) as u64);
     let shift = move |amount: u64| (amount as u32).min(width);
     match name {
         "add" => binary(|a, b| a + b),

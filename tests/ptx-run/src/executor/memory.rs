@@ -58,7 +58,8 @@ impl Segment {
 
     pub fn of(variable: &Variable) -> Self {
         let mut bytes = variable.contents.clone();
-        bytes.resize(variable.size, if matches!(variable.space, Space::Global | Space::Const) { 0 } else { JUNK as u8 });
+        bytes
+            .resize(variable.size, if matches!(variable.space, Space::Global | Space::Const) { 0 } else { JUNK as u8 });
         Self::new(variable.space, variable.alignment, bytes)
     }
 

@@ -131,7 +131,8 @@ impl Device for Executor {
             budget: self.budget,
         };
         let buffers: Vec<u64> = launch.buffers.iter().map(|bytes| machine.allocate(bytes.clone())).collect();
-        let place = |&(index, start): &(usize, u64)| (start..start + launch.buffers[index].len() as u64, buffers[index]);
+        let place =
+            |&(index, start): &(usize, u64)| (start..start + launch.buffers[index].len() as u64, buffers[index]);
         machine.placed = launch.placed.iter().map(place).collect();
         let arguments: Vec<_> = launch.arguments.iter().map(|argument| machine.pass(argument, &buffers)).collect();
         for block_index in points(*grid) {

@@ -96,7 +96,8 @@ fn tokens(text: &str) -> Vec<(&str, usize)> {
     for (line, number) in text.lines().zip(1..) {
         let mut rest = line.split("//").next().unwrap_or(line).trim();
         while let Some(first) = rest.chars().next() {
-            let length = if is_word(first) { rest.find(|c| !is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+            let length =
+                if is_word(first) { rest.find(|c| !is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
             tokens.push((&rest[..length], number));
             rest = rest[length..].trim_start();
         }

@@ -40,7 +40,13 @@ pub struct Thread<'m> {
 }
 
 impl<'m> Thread<'m> {
-    pub fn new(module: &'m Module, kernel: &'m Function, arguments: &[Vec<u8>], place: [[u32; 3]; 4], lane: u32) -> Result<Self> {
+    pub fn new(
+        module: &'m Module,
+        kernel: &'m Function,
+        arguments: &[Vec<u8>],
+        place: [[u32; 3]; 4],
+        lane: u32,
+    ) -> Result<Self> {
         let mut stack = Vec::new();
         let frame = enter(kernel, &mut stack);
         let mut thread = Self { state: State::Ready, line: 0, module, place, lane, frame, callers: Vec::new(), stack };
@@ -66,7 +72,9 @@ impl<'m> Thread<'m> {
                 Special::UpTo => below << 1 | 1,
                 Special::From => !below,
                 Special::Above => !below << 1,
-                Special::Thread | Special::BlockSize | Special::Block | Special::GridSize => self.place[special as usize][axis].into(),
+                Special::Thread | Special::BlockSize | Special::Block | Special::GridSize => {
+                    self.place[special as usize][axis].into()
+                }
             },
             Operand::Variable(index) => {
                 let variable = &self.module.variables[index];
@@ -111,7 +119,10 @@ impl<'m> Thread<'m> {
             machine.spend()?;
             if instruction.guard.as_ref().is_none_or(|guard| self.read(guard) == 1) {
                 self.perform(instruction, machine)?;
-                patience -= u32::from(matches!(instruction.action, Action::Load(Access { is_strong: true, .. }) | Action::Atomic(..)));
+                patience -= u32::from(matches!(
+                    instruction.action,
+                    Action::Load(Access { is_strong: true, .. }) | Action::Atomic(..)
+                ));
             }
         }
         Ok(())
@@ -152,7 +163,8 @@ impl<'m> Thread<'m> {
             }
             (Action::Lookup(lookup), [results, Operand::List(place), rest @ ..]) if place.len() == 2 => {
                 let (image, sampler) = machine.object(self.read(&place[0]), true)?;
-                let rest: Vec<_> = rest.iter().map(|operand| (matches!(operand, Operand::List(_)), self.read_all(operand))).collect();
+                let rest: Vec<_> =
+                    rest.iter().map(|operand| (matches!(operand, Operand::List(_)), self.read_all(operand))).collect();
                 let texel = lookup.perform(&machine.images[image], sampler, &self.read_all(&place[1]), &rest)?;
                 self.write_all(results, texel);
             }
@@ -160,14 +172,20 @@ impl<'m> Thread<'m> {
                 let (place, data) = if transfer.is_load() { (second, first) } else { (first, second) };
                 let [surface, coordinates] = place.members() else { fail!(Text, "a surface needs coordinates") };
                 let (surface, _) = machine.object(self.read(surface), false)?;
-                let loaded = transfer.perform(&mut machine.images[surface], &self.read_all(coordinates), &self.read_all(data))?;
+                let loaded = transfer.perform(
+                    &mut machine.images[surface],
+                    &self.read_all(coordinates),
+                    &self.read_all(data),
+                )?;
                 self.write_all(data, loaded);
             }
             (&Action::Query { query, is_texture }, [result, handle, level @ ..]) => {
                 let image = &machine.images[machine.object(self.read(handle), is_texture)?.0];
                 self.write(result, super::images::query(image, query, self.inputs(level)[0] as u32).into());
             }
-            (Action::Branch, &[Operand::Label(label)]) => self.frame.next = self.frame.function.labels[label].unwrap_or(0),
+            (Action::Branch, &[Operand::Label(label)]) => {
+                self.frame.next = self.frame.function.labels[label].unwrap_or(0)
+            }
             (Action::Call, _) => self.call(operands)?,
             (Action::Return, []) => self.leave()?,
             (Action::Exit, []) => self.state = State::Exited,
@@ -179,11 +197,19 @@ impl<'m> Thread<'m> {
         Ok(())
     }
 
-    fn bytes<'a>(&'a mut self, machine: &'a mut Machine, access: &Access, address: &Operand, writes: bool) -> Result<&'a mut [u8]> {
+    fn bytes<'a>(
+        &'a mut self,
+        machine: &'a mut Machine,
+        access: &Access,
+        address: &Operand,
+        writes: bool,
+    ) -> Result<&'a mut [u8]> {
         let (address, size) = (self.read(address), access.ty.bytes() * access.lanes);
         let placed = machine.placed.iter().find(|placed| placed.0.contains(&address));
-        let (space, index, offset) = Space::locate(access.space, placed.map_or(address, |(given, own)| address - given.start + own));
-        let segments = if matches!(space, Space::Local | Space::Param) { &mut self.stack } else { &mut machine.segments };
+        let (space, index, offset) =
+            Space::locate(access.space, placed.map_or(address, |(given, own)| address - given.start + own));
+        let segments =
+            if matches!(space, Space::Local | Space::Param) { &mut self.stack } else { &mut machine.segments };
         let segment = segments.get_mut(index).filter(|segment| segment.space == space);
         match (segment.filter(|segment| segment.holds(offset, size)), &mut machine.nowhere) {
             (Some(segment), _) => segment.access(offset, size, writes, access.is_read_only),
@@ -214,7 +240,9 @@ impl<'m> Thread<'m> {
                 continue;
             };
             let bytes = &mut self.stack[self.frame.first_segment + index].bytes;
-            let Some(value) = value.get(..bytes.len()) else { fail!(Fault, "a parameter of {} bytes gets fewer", bytes.len()) };
+            let Some(value) = value.get(..bytes.len()) else {
+                fail!(Fault, "a parameter of {} bytes gets fewer", bytes.len())
+            };
             bytes.copy_from_slice(value);
         }
         Ok(())
@@ -223,7 +251,9 @@ impl<'m> Thread<'m> {
     fn call(&mut self, operands: &[Operand]) -> Result<()> {
         let (callee, arguments) = match operands {
             [.., Operand::Function(callee)] => (&self.module.functions[*callee], Vec::new()),
-            [.., Operand::Function(callee), Operand::List(arguments)] => (&self.module.functions[*callee], self.send(arguments)),
+            [.., Operand::Function(callee), Operand::List(arguments)] => {
+                (&self.module.functions[*callee], self.send(arguments))
+            }
             _ => fail!(Text, "an indirect call"),
         };
         if self.callers.len() == MAX_CALL_DEPTH {

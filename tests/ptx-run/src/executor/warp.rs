@@ -26,16 +26,22 @@ pub fn meet(warp: &mut [Thread]) -> Result<bool> {
     for lane in 0..warp.len() {
         if let Some((collective, mnemonic, mask)) = meeting(&warp[lane]) {
             if mask >> lane & 1 == 0 {
-                fail!(Fault, "lane {lane} is not in the mask {mask:#x} of its `{mnemonic}` on line {}", warp[lane].line);
+                fail!(
+                    Fault,
+                    "lane {lane} is not in the mask {mask:#x} of its `{mnemonic}` on line {}",
+                    warp[lane].line
+                );
             }
-            let arrived = mask_of(warp, |other| meeting(other).is_some_and(|other| (other.1, other.2) == (mnemonic, mask)));
+            let arrived =
+                mask_of(warp, |other| meeting(other).is_some_and(|other| (other.1, other.2) == (mnemonic, mask)));
             if arrived == mask & alive {
                 exchange(warp, collective, arrived);
                 met = true;
             }
         } else if warp[lane].state == State::Waiting && matches!(warp[lane].current().action, Action::ActiveMask) {
             let instruction = warp[lane].current();
-            let active = mask_of(warp, |other| other.state == State::Waiting && std::ptr::eq(other.current(), instruction));
+            let active =
+                mask_of(warp, |other| other.state == State::Waiting && std::ptr::eq(other.current(), instruction));
             lanes(active).for_each(|lane| finish(&mut warp[lane], [active.into(), 0]));
             met = true;
         }
@@ -56,7 +62,8 @@ fn exchange(warp: &mut [Thread], collective: &Collective, members: u32) {
         Collective::Shuffle(source, goes_up) => {
             let (own, control) = (lane as i32, operand(lane, 3) as i32);
             let segment = control >> 8 & 31;
-            let (source, bound) = (source(own, operand(lane, 2) as i32 & 31, segment), own & segment | control & 31 & !segment);
+            let (source, bound) =
+                (source(own, operand(lane, 2) as i32 & 31, segment), own & segment | control & 31 & !segment);
             let is_valid = if goes_up { source >= bound } else { source <= bound };
             let source = if is_valid { source as usize } else { lane };
             Some([if members >> source & 1 == 1 { operand(source, 1) } else { JUNK }, is_valid.into()])
@@ -81,7 +88,9 @@ fn exchange(warp: &mut [Thread], collective: &Collective, members: u32) {
 pub fn pass_barrier(block: &mut [Thread]) -> Result<bool> {
     let mut waiting = block.iter().filter(|thread| thread.state != State::Exited).peekable();
     let Some(line) = waiting.peek().map(|thread| thread.line) else { return Ok(false) };
-    if let Some(other) = waiting.find(|thread| thread.line != line || !matches!(thread.current().action, Action::Barrier)) {
+    if let Some(other) =
+        waiting.find(|thread| thread.line != line || !matches!(thread.current().action, Action::Barrier))
+    {
         fail!(Deadlock, "threads wait forever on lines {line} and {}", other.line);
     }
     block.iter_mut().filter(|thread| thread.state == State::Waiting).for_each(|thread| thread.state = State::Ready);
