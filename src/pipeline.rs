@@ -57,8 +57,10 @@ pub(crate) fn compile(
             #[cfg(feature = "dxil")]
             Target::Dxil(target) => {
                 let program = shirr_lower::dxil::lower(module, &settings, target, watcher)?;
+                watcher.before("emit");
+                let container = shirr_emit::dxil::emit(&program);
                 reflection.dxil = Some(program.metadata);
-                shirr_ir::bail!(Unsupported, "DXIL output")
+                container
             }
             #[cfg(feature = "ptx")]
             Target::Ptx(target) => {

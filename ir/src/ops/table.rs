@@ -431,6 +431,11 @@ ops! {
         IMad "imad" (Int, Same, Same) -> Same [COMMUTES] Machine = is!(IAdd (IMul a b) c);
         /// A product and a sum that the target may fuse or not.
         FMad "fmad" (Float, Same, Same) -> Same [COMMUTES] Machine = is!(FAdd (FMul a b) c);
+        /// These three take the lanes of one vector and then those of another, and may round in any order.
+        Dot2 "dot2" (Float, Same, Same, Same) -> Same [] Machine = is!(FAdd (FMul a c) (FMul b d));
+        Dot3 "dot3" (Float, Same, Same, Same, Same, Same) -> Same [] Machine = is!(FAdd (Dot2 a b d x) (FMul c y));
+        Dot4 "dot4" (Float, Same, Same, Same, Same, Same, Same, Same) -> Same [] Machine
+            = is!(FAdd (Dot3 a b c x y z) (FMul d w));
         Saturate "saturate" (Float) -> Same [] Machine = is!(NClamp a 0 1);
         Reciprocal "reciprocal" (Float) -> Same [] Machine = is!(FDiv 1 a);
     }

@@ -38,12 +38,14 @@ pub struct Entry {
     pub threads: Option<[u32; 3]>,
     /// The wave sizes that a compute shader may run with.
     pub wave_size: Option<WaveSize>,
+    /// What becomes of 32-bit denormals, unless that is left to the device.
+    pub denormals: Option<Denormals>,
     /// The bytes of group-shared memory that it uses.
     pub shared_bytes: u32,
     /// What it asks of the device.
     pub flags: ShaderFlags,
-    /// The lowest shader model that has all of its operations.
-    pub operations_model: ShaderModel,
+    /// The lowest shader model that has all that it uses.
+    pub lowest_model: ShaderModel,
     /// Whether it uses derivatives, directly or by sampling.
     pub uses_derivatives: bool,
     /// Whether it waits for the other threads of its group.
@@ -56,6 +58,14 @@ pub struct Entry {
     pub inputs: Vec<Element>,
     /// Its output signature.
     pub outputs: Vec<Element>,
+}
+
+/// What becomes of denormal floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Denormals {
+    Preserve,
+    Flush,
 }
 
 /// The stages that shirr writes DXIL for.
@@ -80,30 +90,50 @@ impl fmt::Display for Stage {
 bitflags::bitflags! {
     /// The optional features that a shader uses, and the promises that it makes.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    #[allow(missing_docs)]
     pub struct ShaderFlags: u64 {
+        /// 64-bit floats.
         const DOUBLES = 1 << 2;
+        /// Depth and stencil are tested before the shader runs.
         const EARLY_DEPTH = 1 << 3;
+        /// A raw or structured buffer is declared.
         const RAW_BUFFERS = 1 << 4;
+        /// Some instruction has a 16-bit value.
         const LOW_PRECISION = 1 << 5;
+        /// Division, fused multiply-add or conversion to and from integers of 64-bit floats.
         const DOUBLE_EXTENSIONS = 1 << 6;
+        /// A vertex shader chooses the layer or viewport.
         const LAYER_OR_VIEWPORT = 1 << 9;
-        const INNER_COVERAGE = 1 << 10;
+        /// A pixel shader writes the stencil reference.
         const STENCIL_REF = 1 << 11;
+        /// A sample has a lowest level of detail.
         const TILED_RESOURCES = 1 << 12;
+        /// A storage image of more than one component is read.
         const TYPED_UAV_LOADS = 1 << 13;
+        /// More than eight `u` registers.
         const MANY_UAVS = 1 << 15;
+        /// A vertex shader has a UAV.
         const UAVS_IN_EVERY_STAGE = 1 << 16;
+        /// Wave or quad operations.
         const WAVE_OPS = 1 << 19;
+        /// 64-bit integers.
         const INT64 = 1 << 20;
+        /// The index of the view is read.
         const VIEW_ID = 1 << 21;
+        /// Barycentric coordinates, or an input at one vertex.
         const BARYCENTRICS = 1 << 22;
+        /// 16-bit types have exactly 16 bits.
         const NATIVE_16_BIT = 1 << 23;
+        /// 64-bit atomics on an image.
         const TYPED_ATOMICS_64 = 1 << 27;
+        /// 64-bit atomics on group-shared memory.
         const SHARED_ATOMICS_64 = 1 << 28;
+        /// A promise that no two UAVs overlap.
         const NO_ALIAS = 1 << 33;
+        /// A sample with an offset that is not constant, or a comparison at a given level.
         const ADVANCED_TEXTURE_OPS = 1 << 34;
+        /// A multisampled storage image.
         const WRITABLE_MULTISAMPLED = 1 << 35;
+        /// A comparison with a bias or with gradients.
         const COMPARE_WITH_BIAS_OR_GRADIENT = 1 << 37;
     }
 }
@@ -121,8 +151,8 @@ pub struct Resource {
     pub count: Option<u32>,
     /// Its shape.
     pub kind: ResourceKind,
-    /// The type and number of the components of a texture or typed buffer.
-    pub texel: Option<(Scalar, u32)>,
+    /// What a texture or typed buffer holds.
+    pub texel: Option<Texel>,
     /// The size of a constant buffer.
     pub bytes: u32,
     /// Whether a sampler compares depths.
@@ -138,6 +168,17 @@ impl Resource {
     pub fn last_register(&self) -> u32 {
         self.count.map_or(u32::MAX, |count| self.register.index.saturating_add(count - 1))
     }
+}
+
+/// What a texture or typed buffer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Texel {
+    /// The type of its components.
+    pub scalar: Scalar,
+    /// How many components the shader sees.
+    pub components: u32,
+    /// The lowest value of a normalized format: 0 or -1.
+    pub normalized_from: Option<i8>,
 }
 
 /// What a [`Resource`] stands for.
@@ -199,12 +240,12 @@ pub enum ResourceKind {
     Sampler,
 }
 
-/// One input or output.
+/// One register's worth of an input or output. An array or matrix has one for each location.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Element {
     /// Its semantic, without the index.
     pub semantic: String,
-    /// The semantic index of its first row.
+    /// Its semantic index.
     pub index: u32,
     /// What it means to the pipeline.
     pub system_value: SystemValue,
@@ -212,13 +253,11 @@ pub struct Element {
     pub scalar: Scalar,
     /// How it is interpolated.
     pub interpolation: Interpolation,
-    /// Its first register, unless the pipeline keeps it elsewhere.
+    /// Its register, unless the pipeline keeps it elsewhere.
     pub register: Option<u32>,
-    /// How many registers it has.
-    pub rows: u32,
-    /// Its first component in each register.
+    /// Its first component.
     pub first_column: u32,
-    /// How many components of each register it has.
+    /// How many components it has.
     pub columns: u32,
     /// A bit for each of its columns that the shader reads or writes.
     pub used: u8,
@@ -309,9 +348,9 @@ impl fmt::Display for Entry {
 
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { semantic, index, scalar, rows, .. } = self;
+        let Self { semantic, index, scalar, .. } = self;
         let columns: String = "xyzw".chars().skip(self.first_column as usize).take(self.columns as usize).collect();
-        write!(f, "{semantic}{index}: {rows} x {scalar:?}.{columns}")?;
+        write!(f, "{semantic}{index}: {scalar:?}.{columns}")?;
         if let Some(register) = self.register {
             write!(f, ", register {register}")?;
         }

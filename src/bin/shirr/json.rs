@@ -124,7 +124,7 @@ mod dxil {
 
     fn entry(entry: &Entry) -> Value {
         let element = |element: &Element| {
-            fields!(element => semantic, index, system_value: name, scalar: name, interpolation: name, register, rows,
+            fields!(element => semantic, index, system_value: name, scalar: name, interpolation: name, register,
                 first_column, columns)
         };
         let mut object =
