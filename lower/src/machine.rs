@@ -57,13 +57,17 @@ impl CostModel for Machine {
         use Op::*;
         let Candidate { op, ty, args, .. } = *candidate;
         let size = |arg: usize| args[arg].ty.lanes() * args[arg].ty.columns();
+        let trivial = args.iter().map(|arg| arg.trivial_lanes).max().unwrap_or(0);
         match op {
             FDiv => {
                 let reciprocals = if args[1].op == Some(Splat) { 1 } else { ty.lanes() };
                 reciprocals * SLOW + if is_float(&args[0], 1.0) { 0 } else { ty.lanes() * UNIT }
             }
+            FMul => (ty.lanes() - trivial) * lane_price(candidate) + FREE,
+            Dot => (size(0) - trivial).max(1) * UNIT,
+            MatrixTimesVector => (size(0) - args[0].trivial_lanes).min(size(0) - ty.lanes() * args[1].trivial_lanes) * UNIT + FREE,
             _ if op.is(shirr_ir::Traits::LANEWISE) => ty.lanes() * lane_price(candidate),
-            Dot | MatrixTimesScalar | MatrixTimesVector => size(0) * UNIT,
+            MatrixTimesScalar => size(0) * UNIT,
             VectorTimesMatrix => size(1) * UNIT,
             MatrixTimesMatrix => size(0) * ty.columns() * UNIT,
             OuterProduct => size(0) * size(1) * UNIT,

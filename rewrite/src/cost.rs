@@ -39,6 +39,8 @@ pub struct CandidateArg {
     pub constant: bool,
     /// The op that first defined it, unless it is a constant or comes from an effect or a region.
     pub op: Option<Op>,
+    /// How many of its lanes are the float constant 0 or 1, by which nothing needs to be multiplied.
+    pub trivial_lanes: u32,
     /// Whether the input uses it more than once.
     pub shared: bool,
 }
@@ -64,6 +66,7 @@ pub fn estimated_cost(module: &Module, model: &dyn CostModel) -> u64 {
             splat: arg.as_const().and_then(|id| module.constants.as_splat(id)),
             constant: !arg.is_local(),
             op: body.op_of(arg),
+ trivial_lanes: 0,
             shared: uses.get(arg.index()).is_some_and(|&uses| uses > 1),
         };
         for (value, inst) in body.values().zip(body.insts()) {

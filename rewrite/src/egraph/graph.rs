@@ -36,6 +36,8 @@ pub(super) struct Class {
     /// How often the input uses it, as far as the input has been read.
     pub uses: u32,
     pub uniform: bool,
+    /// How many lanes are the float constant 0 or 1.
+    trivial_lanes: u8,
     /// Whether it is a scalar, vector or matrix whose every lane is known.
     pub is_number: bool,
     alternatives: Range<u32>,
@@ -143,8 +145,10 @@ impl<'a> Graph<'a> {
             number.as_ref().and_then(|number| number.lanes().iter().copied().map(Facts::exactly).reduce(Facts::either));
         let class = self.leaf(Node::leaf(Head::Constant, ty, id.as_u32()), lanes);
         let is_number = number.is_some();
+        let is_trivial = |&&bits: &&u64| ty.scalar().is_some_and(|lane| lane.is_float() && [0.0, 1.0].contains(&lane.decode(bits).abs()));
+        let trivial_lanes = number.map_or(0, |number| number.lanes().iter().filter(is_trivial).count() as u8);
         let shapes = if is_number { CONSTANT_SHAPE } else { 0 };
-        self[class] = Class { shapes, ready: 0, uniform: true, is_number, ..self[class].clone() };
+        self[class] = Class { shapes, ready: 0, uniform: true, is_number, trivial_lanes, ..self[class].clone() };
         self.constants.insert(id, class);
         class
     }
@@ -169,7 +173,7 @@ impl<'a> Graph<'a> {
             home: self.here,
             ready: 0,
             uses: 0,
-            uniform: false,
+            uniform: false, trivial_lanes: 0,
             is_number: false,
             alternatives: 0..0,
         }
@@ -299,7 +303,7 @@ impl<'a> Graph<'a> {
                 splat,
                 constant: node.head == Head::Constant,
                 op: node.op(),
-                shared: class.uses > 1,
+                shared: class.uses > 1, trivial_lanes: class.trivial_lanes.into(),
             }
         };
         let args: SmallVec<[_; 4]> = node.args.iter().map(describe).collect();
@@ -315,7 +319,9 @@ impl<'a> Graph<'a> {
             (node.guard, ready) = (self.here + 1, self.here);
         }
         let price = self.price(op, &node, uniform);
-        self.classes.push(Class { shapes: shape(op), price, ready, uniform, ..self.blank(node.ty, facts) });
+        let parts = node.args.iter().filter(|_| op == Op::Construct && node.ty.is_vector());
+        let trivial_lanes = parts.map(|&part| self[part].trivial_lanes).sum();
+        self.classes.push(Class { shapes: shape(op), price, ready, uniform, trivial_lanes, ..self.blank(node.ty, facts) });
         self.egg.add_uncanonical(node)
     }
 

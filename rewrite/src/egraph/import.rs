@@ -118,7 +118,9 @@ impl Importer<'_, '_> {
         }
         let is_root = !self.survey.is_inner[value.index()];
         let class = self.graph.insert_with(node, |graph, node, offers| {
-            if is_root {
+            if inst.op == Op::MatrixTimesVector {
+                graph.distribute_map(node, offers);
+            } else if is_root {
                 graph.regroup(inst.op, node, offers);
             }
         });

@@ -5,11 +5,13 @@ mod explain;
 mod extract;
 mod graph;
 mod import;
+mod linear;
 mod matcher;
 mod moves;
 mod node;
 mod place;
 mod pointers;
+mod polynomial;
 mod regroup;
 mod survey;
 

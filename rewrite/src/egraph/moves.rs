@@ -12,7 +12,7 @@ const MAX_STEPS: usize = 32;
 
 /// Where a lane of a vector comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Source {
+pub(super) enum Source {
     Undefined,
     Known(u64),
     Scalar(Id),
@@ -135,7 +135,7 @@ impl Graph<'_> {
     }
 
     /// Where a lane of a vector was computed.
-    fn trace(&self, vector: Id, lane: u32) -> Source {
+    pub(super) fn trace(&self, vector: Id, lane: u32) -> Source {
         self.follow(Source::Lane(vector, lane))
     }
 

@@ -22,6 +22,7 @@ pub(super) static RULES: RuleSet = rules! {
     fmul_negations:  (FMul (FNeg x) (FNeg y)) => (FMul x y);
     fmul_negation:   (FMul (FNeg x) k) => (FMul x (FNeg k));
     fmul_constants:  (FMul (FMul x k) m) => (FMul x (FMul k m)), needs ROUNDING;
+    fmul_constant_last: (FMul (FMul x k) y) <=> (FMul (FMul x y) k), needs ROUNDING;
     fmul_reciprocal: (FMul x (FDiv 1 y)) <=> (FDiv x y), needs ROUNDING;
     fmul_abs_square: (FMul (FAbs x) (FAbs x)) => (FMul x x);
     fdiv_one:        (FDiv x 1) => x;

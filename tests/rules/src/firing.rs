@@ -41,9 +41,9 @@ impl Watcher for Listener {
     }
 }
 
-/// A function that returns the left side. A variable that a guard mentions is one of two neighbouring constants, so that
+/// A function that returns the left side. A variable that a guard mentions is one of two constants that differ by `flip`, so that
 /// the analyses know enough about it.
-fn left_side(instance: &Instance, numbers: &[Number]) -> Module {
+fn left_side(instance: &Instance, numbers: &[Number], flip: u64) -> Module {
     let mut guarded = Vec::new();
     instance.rule.guards.iter().for_each(|guard| walk(guard, &mut |term| guarded.push(*term)));
     let params: Vec<Type> = instance.variables.iter().flat_map(|&(_, ty)| [ty, Type::BOOL]).collect();
@@ -53,7 +53,7 @@ fn left_side(instance: &Instance, numbers: &[Number]) -> Module {
     let values = instance.variables.iter().zip(numbers).enumerate().map(|(index, (&(slot, ty), number))| match slot {
         FIRST_CONSTANT_SLOT.. => builder.constant(number),
         _ if guarded.contains(&Term::Variable(slot)) => {
-            let (one, other) = (builder.constant(number), builder.bits(ty, number.bits[0] ^ 1));
+            let (one, other) = (builder.constant(number), builder.bits(ty, number.bits[0] ^ flip));
             builder.op(Op::Select, &[Value::local(2 * index + 1), one, other])
         }
         _ => Value::local(2 * index),
@@ -69,9 +69,9 @@ fn left_side(instance: &Instance, numbers: &[Number]) -> Module {
 pub fn fires(set: &'static RuleSet, instance: &Instance) -> bool {
     let mut listener = Listener { rule: instance.rule.name, has_matched: Cell::new(false) };
     let settings = Settings { float: FloatMode::Fast, ..Settings::default() };
-    satisfying(instance).take(TRIES).any(|numbers| {
+    satisfying(instance).zip([1, 64].repeat(TRIES / 2)).any(|(numbers, flip)| {
         let outcome =
-            shirr_rewrite::select(&mut left_side(instance, &numbers), &settings, &WithRules([set]), &mut listener);
+            shirr_rewrite::select(&mut left_side(instance, &numbers, flip), &settings, &WithRules([set]), &mut listener);
         outcome.is_ok() && listener.has_matched.get()
     })
 }
