@@ -65,7 +65,9 @@ impl CostModel for Machine {
             }
             FMul => (ty.lanes() - trivial) * lane_price(candidate) + FREE,
             Dot => (size(0) - trivial).max(1) * UNIT,
-            MatrixTimesVector => (size(0) - args[0].trivial_lanes).min(size(0) - ty.lanes() * args[1].trivial_lanes) * UNIT + FREE,
+            MatrixTimesVector => {
+                (size(0) - args[0].trivial_lanes).min(size(0) - ty.lanes() * args[1].trivial_lanes) * UNIT + FREE
+            }
             _ if op.is(shirr_ir::Traits::LANEWISE) => ty.lanes() * lane_price(candidate),
             MatrixTimesScalar => size(0) * UNIT,
             VectorTimesMatrix => size(1) * UNIT,

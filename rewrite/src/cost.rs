@@ -66,7 +66,7 @@ pub fn estimated_cost(module: &Module, model: &dyn CostModel) -> u64 {
             splat: arg.as_const().and_then(|id| module.constants.as_splat(id)),
             constant: !arg.is_local(),
             op: body.op_of(arg),
- trivial_lanes: 0,
+            trivial_lanes: 0,
             shared: uses.get(arg.index()).is_some_and(|&uses| uses > 1),
         };
         for (value, inst) in body.values().zip(body.insts()) {

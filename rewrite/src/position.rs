@@ -5,12 +5,18 @@
 //! `Invariant` or floats are strict.
 
 use shirr_ir::spirv::{BuiltIn, Decoration, ExecutionModel, StorageClass};
-use shirr_ir::{Algebra, Body, Copier, Decorations, Flags, Module, Op, Regions, TypeData, Value};
+use shirr_ir::{
+    Algebra, Body, Copier, Decorations, EntryPoint, Flags, GlobalVariable, Inst, Line, Meaning, Module, Op, Regions,
+    TypeData, Value,
+};
 
 use crate::{Freedoms, Settings, float_freedoms};
 
 /// The most matrices that one vector is taken through.
 const MAX_CHAIN: u32 = 16;
+
+/// The multiplications that applying a 4x4 matrix to a vector saves over applying it to another matrix.
+pub(crate) const SAVED_PER_MATRIX: f32 = 48.0;
 
 /// What is asked of a value's rounding. Each asks more than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -148,68 +154,74 @@ impl<'s> Slice<'s> {
     }
 }
 
-/// `matrix` applied to `vector` by `op`, one factor of the matrix at a time.
-fn apply_chain(copier: &mut Copier, op: Op, matrix: Value, vector: Value, budget: &mut u32) -> Value {
-    let is_plain = |inst: &shirr_ir::Inst| inst.imm == 0 && !inst.flags.contains(Flags::PRECISE);
-    match copier.body.matches(matrix, Op::MatrixTimesMatrix) {
-        Some(&[left, right]) if *budget > 1 && is_plain(&copier.body[matrix]) => {
+/// Appends the factors of a product of matrices, from left to right.
+fn push_factors(body: &Body, matrix: Value, budget: &mut u32, factors: &mut Vec<Value>) {
+    match body.matches(matrix, Op::MatrixTimesMatrix) {
+        Some(halves) if *budget > 1 && may_regroup(body[matrix]) => {
             *budget -= 1;
-            let (near, far) = if op == Op::MatrixTimesVector { (right, left) } else { (left, right) };
-            let vector = apply_chain(copier, op, near, vector, budget);
-            apply_chain(copier, op, far, vector, budget)
+            halves.iter().for_each(|&half| push_factors(body, half, budget, factors));
         }
-        _ => copier.op(op, &if op == Op::MatrixTimesVector { [matrix, vector] } else { [vector, matrix] }),
+        _ => factors.push(matrix),
     }
 }
 
-/// Freezes what positions and invariant outputs are computed from.
-pub(crate) fn freeze(module: &mut Module, settings: &Settings) {
-    let makes_positions = |stage| !matches!(stage, ExecutionModel::Fragment | ExecutionModel::GLCompute);
-    let is_invariant = |global: &shirr_ir::GlobalVariable| global.decorations.has(Decoration::Invariant);
-    if !module.entry_points.iter().any(|entry| makes_positions(entry.stage))
-        && !module.globals.values().any(is_invariant)
-    {
-        return;
+fn may_regroup(inst: Inst) -> bool {
+    inst.imm == 0 && !inst.flags.contains(Flags::PRECISE)
+}
+
+/// Copies a product of a matrix and a vector, one factor of the matrix at a time. Returns how many there were.
+fn apply_chain(copier: &mut Copier, value: Value) -> usize {
+    let (op, mut args, mut factors) = (copier.old[value].op, copier.args(value), Vec::new());
+    let matrix_at = usize::from(op == Op::VectorTimesMatrix);
+    push_factors(&copier.body, args[matrix_at], &mut { MAX_CHAIN }, &mut factors);
+    if op == Op::MatrixTimesVector {
+        factors.reverse();
     }
-    let may_regroup = float_freedoms(module, settings.float).contains(Freedoms::ROUNDING);
+    copier.stand_in_for(value);
+    copier.flags |= Flags::FROZEN;
+    for &factor in &factors {
+        args[matrix_at] = factor;
+        args[1 - matrix_at] = copier.op(op, &args);
+    }
+    copier.set(value, args[1 - matrix_at]);
+    factors.len()
+}
+
+/// Whether an op rounds.
+fn rounds(inst: Inst) -> bool {
+    inst.op.has_float_controls()
+        || (inst.ty.element().is_float() && matches!(inst.op.info().meaning, Meaning::Built(_)))
+}
+
+/// Freezes what positions and invariant outputs are computed from. Returns the line of each matrix product saved.
+pub(crate) fn freeze(module: &mut Module, settings: &Settings) -> Vec<Option<Line>> {
+    let mut saved = Vec::new();
+    let makes_positions =
+        |entry: &EntryPoint| !matches!(entry.stage, ExecutionModel::Fragment | ExecutionModel::GLCompute);
+    let is_invariant = |global: &GlobalVariable| global.decorations.has(Decoration::Invariant);
+    if !module.entry_points.iter().any(makes_positions) && !module.globals.values().any(is_invariant) {
+        return saved;
+    }
+    let is_relaxed = float_freedoms(module, settings.float).contains(Freedoms::ROUNDING);
     let has_calls =
-        module.functions.values().any(|function| function.body.insts().iter().any(|inst| inst.op == Op::Call));
+        module.functions.values().flat_map(|function| function.body.insts()).any(|inst| inst.op == Op::Call);
     for function in module.live_functions() {
         let demands = Slice::new(module, &module.functions[function].body).demands(has_calls);
         module.rebuild(function, |copier| {
             for (value, demand) in copier.old.values().zip(demands) {
                 let inst = copier.old[value];
-                let regroups =
-                    may_regroup && demand == Demand::Canonical && inst.imm == 0 && !inst.flags.contains(Flags::PRECISE);
-                if regroups && matches!(inst.op, Op::MatrixTimesVector | Op::VectorTimesMatrix) {
-                    let (args, matrix_at) = (copier.args(value), usize::from(inst.op == Op::VectorTimesMatrix));
-                    copier.stand_in_for(value);
-                    copier.flags |= Flags::FROZEN;
-                    let applied =
-                        apply_chain(copier, inst.op, args[matrix_at], args[1 - matrix_at], &mut { MAX_CHAIN });
-                    copier.set(value, applied);
-                } else {
-                    let (copy, rounds) =
-                        (copier.copy(value), inst.op.has_float_controls() || is_matrix_arithmetic(inst.op));
-                    copier.body[copy]
-                        .flags
-                        .set(Flags::FROZEN, inst.flags.contains(Flags::FROZEN) || (rounds && demand != Demand::Free));
+                let is_chain = matches!(inst.op, Op::MatrixTimesVector | Op::VectorTimesMatrix) && may_regroup(inst);
+                if is_relaxed && demand == Demand::Canonical && is_chain {
+                    let count = apply_chain(copier, value);
+                    saved.extend(std::iter::repeat_n(copier.line, count - 1));
+                    continue;
+                }
+                let copy = copier.copy(value);
+                if demand != Demand::Free && rounds(inst) {
+                    copier.body[copy].flags |= Flags::FROZEN;
                 }
             }
         });
     }
-}
-
-fn is_matrix_arithmetic(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        MatrixTimesScalar
-            | MatrixTimesVector
-            | VectorTimesMatrix
-            | MatrixTimesMatrix
-            | OuterProduct
-            | Determinant
-            | Inverse
-    )
+    saved
 }

@@ -145,7 +145,9 @@ impl<'a> Graph<'a> {
             number.as_ref().and_then(|number| number.lanes().iter().copied().map(Facts::exactly).reduce(Facts::either));
         let class = self.leaf(Node::leaf(Head::Constant, ty, id.as_u32()), lanes);
         let is_number = number.is_some();
-        let is_trivial = |&&bits: &&u64| ty.scalar().is_some_and(|lane| lane.is_float() && [0.0, 1.0].contains(&lane.decode(bits).abs()));
+        let is_trivial = |&&bits: &&u64| {
+            ty.scalar().is_some_and(|lane| lane.is_float() && [0.0, 1.0].contains(&lane.decode(bits).abs()))
+        };
         let trivial_lanes = number.map_or(0, |number| number.lanes().iter().filter(is_trivial).count() as u8);
         let shapes = if is_number { CONSTANT_SHAPE } else { 0 };
         self[class] = Class { shapes, ready: 0, uniform: true, is_number, trivial_lanes, ..self[class].clone() };
@@ -173,7 +175,8 @@ impl<'a> Graph<'a> {
             home: self.here,
             ready: 0,
             uses: 0,
-            uniform: false, trivial_lanes: 0,
+            uniform: false,
+            trivial_lanes: 0,
             is_number: false,
             alternatives: 0..0,
         }
@@ -303,7 +306,8 @@ impl<'a> Graph<'a> {
                 splat,
                 constant: node.head == Head::Constant,
                 op: node.op(),
-                shared: class.uses > 1, trivial_lanes: class.trivial_lanes.into(),
+                shared: class.uses > 1,
+                trivial_lanes: class.trivial_lanes.into(),
             }
         };
         let args: SmallVec<[_; 4]> = node.args.iter().map(describe).collect();
@@ -321,7 +325,14 @@ impl<'a> Graph<'a> {
         let price = self.price(op, &node, uniform);
         let parts = node.args.iter().filter(|_| op == Op::Construct && node.ty.is_vector());
         let trivial_lanes = parts.map(|&part| self[part].trivial_lanes).sum();
-        self.classes.push(Class { shapes: shape(op), price, ready, uniform, trivial_lanes, ..self.blank(node.ty, facts) });
+        self.classes.push(Class {
+            shapes: shape(op),
+            price,
+            ready,
+            uniform,
+            trivial_lanes,
+            ..self.blank(node.ty, facts)
+        });
         self.egg.add_uncanonical(node)
     }
 

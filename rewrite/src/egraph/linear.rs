@@ -16,9 +16,15 @@ impl Graph<'_> {
         if node.imm != 0 || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN) {
             return;
         }
-        let mut parts: Args = self.first_as(vector, Op::Construct).filter(|parts| self[parts[0]].ty.is_vector()).unwrap_or(&[vector]).into();
+        let mut parts: Args = self
+            .first_as(vector, Op::Construct)
+            .filter(|parts| self[parts[0]].ty.is_vector())
+            .unwrap_or(&[vector])
+            .into();
         let sum = self.node(parts[0]).clone();
-        let (Some(op @ (Op::FAdd | Op::FSub)), true) = (sum.op(), sum.flags == node.flags && sum.imm == 0) else { return };
+        let (Some(op @ (Op::FAdd | Op::FSub)), true) = (sum.op(), sum.flags == node.flags && sum.imm == 0) else {
+            return;
+        };
         // The base is what all taps share, so it is the older term unless that is a constant.
         let swaps = op == Op::FAdd && sum.args[1] < sum.args[0] && !self[sum.args[1]].is_number;
         let (base, step) = (sum.args[usize::from(swaps)], sum.args[usize::from(!swaps)]);
@@ -27,7 +33,8 @@ impl Graph<'_> {
         }
         self.offer("distribute_map", offers, |graph| {
             parts[0] = base;
-            let centre = if parts.len() == 1 { base } else { graph.make_as(Op::Construct, graph[vector].ty, 0, &parts) };
+            let centre =
+                if parts.len() == 1 { base } else { graph.make_as(Op::Construct, graph[vector].ty, 0, &parts) };
             let centre = graph.make(Op::MatrixTimesVector, &[matrix, centre]);
             Some(graph.images(matrix, step).into_iter().fold(centre, |total, image| graph.make(op, &[total, image])))
         });

@@ -24,7 +24,7 @@ use self::graph::Graph;
 use self::place::Schedule;
 use self::survey::Survey;
 use crate::memory::Memory;
-use crate::{CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};
+use crate::{Cost, CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};
 
 /// What stays the same for every function of a module.
 struct Context<'a> {
@@ -47,6 +47,8 @@ struct Context<'a> {
     weighs_loops: bool,
     hoists: bool,
     sinks: bool,
+    /// The most that is spent on computing a value again, rather than keeping it alive across a branch.
+    recomputes: Cost,
 }
 
 impl Context<'_> {
@@ -96,6 +98,11 @@ pub(crate) fn run(
         keeps_vectors: phase == Phase::Vectors,
         rounds,
         nodes_per_instruction,
+        recomputes: if settings.level == Level::Size {
+            0
+        } else {
+            std::env::var("RE").map_or(40, |s| s.parse().unwrap())
+        },
         weighs_loops: settings.level != Level::Size,
         hoists: settings.level != Level::Size && std::env::var_os("HOIST").is_some(),
         sinks: settings.level != Level::Size && std::env::var_os("SINK").is_some(),

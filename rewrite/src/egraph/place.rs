@@ -2,18 +2,18 @@
 //!
 //! A *slot* is the gap before an instruction of the old body. A value stays in the slot where the input computed it,
 //! which keeps the author's order and register pressure, unless it must rise to reach all its users, can leave a loop,
-//! or is needed in only one branch.
+//! or is needed in only one branch. A cheap value that several branches need is computed in each.
 
 use egg::Id;
 use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Value};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::extract::Selection;
 use super::graph::Graph;
 use super::import::Skeleton;
 use super::node::{Head, Node};
 use super::survey::Survey;
-use crate::UNIT;
+use crate::{Cost, UNIT};
 
 /// The opening marker of the region that an arm belongs to.
 fn region_of(body: &Body, arm: Value) -> Value {
@@ -29,50 +29,81 @@ fn common_slot(body: &Body, regions: &Regions, a: Value, b: Value) -> Value {
     first
 }
 
-/// What a class's users demand of its place.
+/// A user of a class.
 #[derive(Clone, Copy)]
-struct Demand {
-    /// The last slot that reaches them all.
-    latest: Value,
+struct Use {
+    slot: Value,
     /// A derivative reads its operand in neighbouring invocations, which may not take the same branch.
     feeds_convergent: bool,
+    /// The index of the class's previous use.
+    previous: u32,
 }
 
 struct Placer<'p, 'a> {
     graph: &'p Graph<'a>,
+    selection: &'p Selection<'p, 'a>,
     body: &'p Body,
     survey: &'p Survey,
-    demands: Vec<Option<Demand>>,
+    uses: Vec<Use>,
+    /// For each class, the index of its last use.
+    last_uses: Vec<u32>,
 }
 
 impl Placer<'_, '_> {
     fn demand(&mut self, operands: &[Id], slot: Value, feeds_convergent: bool) {
-        for &operand in operands.iter().filter(|&&id| self.graph.node(id).op().is_some()) {
-            let demand = self.demands[usize::from(operand)].get_or_insert(Demand { latest: slot, feeds_convergent });
-            demand.latest = common_slot(self.body, &self.survey.regions, demand.latest, slot);
-            demand.feeds_convergent |= feeds_convergent;
+        for &operand in operands {
+            let previous = std::mem::replace(&mut self.last_uses[usize::from(operand)], self.uses.len() as u32);
+            self.uses.push(Use { slot, feeds_convergent, previous });
         }
     }
 
-    fn slot(&self, id: Id, demand: Demand) -> Value {
-        let (class, context, regions, loops) =
-            (&self.graph[id], self.graph.context, &self.survey.regions, &self.survey.loops);
-        let home = Value::local(class.home as usize);
-        let is_home_fit = home == demand.latest || regions.is_visible(home, demand.latest);
-        let mut slot = if is_home_fit { home } else { demand.latest };
-        let is_conditional = regions.arm(demand.latest).is_some_and(|arm| arm > slot && self.body[arm].op != Op::Block);
-        if context.sinks
-            && is_conditional
-            && !demand.feeds_convergent
-            && loops[demand.latest.index()] == loops[slot.index()]
-        {
-            slot = demand.latest;
+    fn uses(&self, id: Id) -> impl Iterator<Item = &Use> {
+        let at = |index: u32| self.uses.get(index as usize);
+        std::iter::successors(at(self.last_uses[usize::from(id)]), move |user| at(user.previous))
+    }
+
+    fn reaches(&self, from: Value, to: Value) -> bool {
+        from == to || self.survey.regions.is_visible(from, to)
+    }
+
+    /// What is left of `allowance` after paying for a class and for those of its operands that `slot` lacks.
+    fn afford(&self, id: Id, slot: Value, allowance: Cost) -> Option<Cost> {
+        let class = &self.graph[id];
+        if self.graph.node(id).op().is_none() || self.reaches(Value::local(class.home as usize), slot) {
+            return Some(allowance);
         }
-        while context.hoists
-            && class.price >= UNIT
-            && loops[slot.index()] != Value::NONE
-            && loops[slot.index()].index() > class.ready as usize
-        {
+        let left = allowance.checked_sub(class.price.max(1))?;
+        self.selection.operands(id).iter().try_fold(left, |left, &operand| self.afford(operand, slot, left))
+    }
+
+    /// Where a class is computed, given that all its users have been placed.
+    fn slots(&self, id: Id, feeds_convergent: bool) -> SmallVec<[Value; 2]> {
+        let (regions, home) = (&self.survey.regions, Value::local(self.graph[id].home as usize));
+        let users = || self.uses(id).map(|user| user.slot);
+        let Some(latest) = users().reduce(|a, b| common_slot(self.body, regions, a, b)) else { return SmallVec::new() };
+        if self.reaches(home, latest) {
+            return smallvec![self.refine(id, home, latest, feeds_convergent)];
+        }
+        let is_needed_anyway = users().any(|slot| regions.arm(slot) == regions.arm(latest));
+        if is_needed_anyway || self.afford(id, latest, self.graph.context.recomputes).is_none() {
+            return smallvec![self.refine(id, latest, latest, feeds_convergent)];
+        }
+        let mut slots: SmallVec<_> = users().map(|slot| if self.reaches(home, slot) { home } else { slot }).collect();
+        slots.sort_unstable();
+        slots.dedup_by(|later, earlier| self.reaches(*earlier, *later));
+        slots
+    }
+
+    /// Sinks a class from `slot` into the one branch that needs it, or lifts it out of loops.
+    fn refine(&self, id: Id, mut slot: Value, latest: Value, feeds_convergent: bool) -> Value {
+        let (class, context, loops) = (&self.graph[id], self.graph.context, &self.survey.loops);
+        let is_conditional =
+            self.survey.regions.arm(latest).is_some_and(|arm| arm > slot && self.body[arm].op != Op::Block);
+        if context.sinks && is_conditional && !feeds_convergent && loops[latest.index()] == loops[slot.index()] {
+            slot = latest;
+        }
+        let can_leave = |region: Value| region != Value::NONE && region.index() > class.ready as usize;
+        while context.hoists && class.price >= UNIT && can_leave(loops[slot.index()]) {
             slot = loops[slot.index()];
         }
         slot
@@ -98,34 +129,30 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(graph: &Graph, selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey) -> Self {
-        let mut placer = Placer { graph, body, survey, demands: vec![None; graph.len()] };
+        let (uses, last_uses) = (Vec::with_capacity(2 * body.len()), vec![u32::MAX; graph.len()]);
+        let mut placer = Placer { graph, selection, body, survey, uses, last_uses };
         for (value, operands) in skeleton.iter() {
             placer.demand(
                 operands,
                 value,
-                matches!(body[value].op.effect(), Effect::Convergent) || body[value].op == Op::Opaque,
+                body[value].op.effect() == Effect::Convergent || body[value].op == Op::Opaque,
             );
         }
         let (mut placed, mut leaves) = (Vec::with_capacity(body.len()), vec![Value::NONE; graph.len()]);
-        for class in (0..graph.len()).rev().map(Id::from) {
+        for class in (0..graph.len()).rev().map(Id::from).filter(|&class| selection.is_live(class)) {
             let (first, home) = (graph.node(class), Value::local(graph[class].home as usize));
-            match (first.head, placer.demands[usize::from(class)]) {
-                (Head::Op(_), Some(demand)) => {
-                    let slot = placer.slot(class, demand);
-                    placer.demand(selection.operands(class), slot, demand.feeds_convergent);
-                    let (alias, is_alias) =
-                        selection.alternative(class).map_or((class, false), |other| (other.id, other.is_alias));
-                    let node = (!is_alias).then(|| graph.node(alias).clone());
-                    placed.push(Placed {
-                        slot,
-                        class,
-                        node,
-                        alias,
-                        origin: Origin { name: None.into(), ..body.origin(home) },
-                    });
-                }
-                (Head::Op(_), None) => {}
-                _ => leaves[usize::from(class)] = first.as_const().map_or(home, Value::from),
+            if first.op().is_none() {
+                leaves[usize::from(class)] = first.as_const().map_or(home, Value::from);
+                continue;
+            }
+            let feeds_convergent = placer.uses(class).any(|user| user.feeds_convergent);
+            let (alias, is_alias) =
+                selection.alternative(class).map_or((class, false), |other| (other.id, other.is_alias));
+            for slot in placer.slots(class, feeds_convergent) {
+                placer.demand(selection.operands(class), slot, feeds_convergent);
+                let (node, origin) =
+                    ((!is_alias).then(|| graph.node(alias).clone()), Origin { name: None.into(), ..body.origin(home) });
+                placed.push(Placed { slot, class, node, alias, origin });
             }
         }
         placed.reverse();

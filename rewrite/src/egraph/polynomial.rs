@@ -97,7 +97,8 @@ impl<'f, 'a> Flattener<'f, 'a> {
             }
             match collected.iter_mut().find(|other| other.factors == term.factors) {
                 Some(other) => {
-                    let (sum, largest) = (other.coefficient + term.coefficient, other.coefficient.abs().max(term.coefficient.abs()));
+                    let (sum, largest) =
+                        (other.coefficient + term.coefficient, other.coefficient.abs().max(term.coefficient.abs()));
                     other.coefficient = Some(sum).filter(|sum| sum.abs() >= largest / 64.0)?;
                     self.has_merged = true;
                 }
@@ -126,12 +127,17 @@ impl<'f, 'a> Flattener<'f, 'a> {
             None => (id, None),
         };
         let (class, node) = (&graph[id], graph.node(id));
-        if let Some(constant) = class.facts.known().filter(|_| class.is_number).and_then(|bits| self.constant(class.ty, bits)) {
+        if let Some(constant) =
+            class.facts.known().filter(|_| class.is_number).and_then(|bits| self.constant(class.ty, bits))
+        {
             return constant;
         }
-        let opened = self.may_open(id, node, sums).then(|| self.node(node, lane, sums.unwrap_or(Reach::Everything))).flatten();
+        let opened =
+            self.may_open(id, node, sums).then(|| self.node(node, lane, sums.unwrap_or(Reach::Everything))).flatten();
         let is_vector = class.ty.is_vector() && lane.is_none();
-        let whole = || smallvec![Monomial { coefficient: 1.0, factors: smallvec![Factor { id, lane, divides: false, is_vector }] }];
+        let whole = || {
+            smallvec![Monomial { coefficient: 1.0, factors: smallvec![Factor { id, lane, divides: false, is_vector }] }]
+        };
         opened.filter(|terms| sums.is_some() || terms.len() == 1).unwrap_or_else(whole)
     }
 
@@ -167,7 +173,8 @@ impl<'f, 'a> Flattener<'f, 'a> {
             Op::FSub => sum(operand(0), negated(operand(1))),
             Op::FMul => self.product(node.args[0], node.args[1], lane, sums)?,
             Op::FDiv => {
-                let (dividend, mut divisor) = (self.value(node.args[0], lane, None), self.value(node.args[1], lane, None));
+                let (dividend, mut divisor) =
+                    (self.value(node.args[0], lane, None), self.value(node.args[1], lane, None));
                 // A quotient in a divisor stays whole: turning it over would move where it overflows.
                 if divisor[0].coefficient == 0.0 || divisor[0].factors.iter().any(|factor| factor.divides) {
                     return None;
@@ -178,7 +185,9 @@ impl<'f, 'a> Flattener<'f, 'a> {
             }
             Op::Dot => {
                 let mut lanes = 0..self.graph[node.args[0]].ty.lanes() as u8;
-                lanes.try_fold(Polynomial::new(), |total, lane| Some(sum(total, self.product(node.args[0], node.args[1], Some(lane), sums)?)))?
+                lanes.try_fold(Polynomial::new(), |total, lane| {
+                    Some(sum(total, self.product(node.args[0], node.args[1], Some(lane), sums)?))
+                })?
             }
             Op::Mix => {
                 let (from, to, share) = (operand(0), operand(1), self.value(node.args[2], lane, None));

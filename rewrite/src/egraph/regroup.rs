@@ -55,7 +55,8 @@ impl Common {
 impl Graph<'_> {
     /// Offers other groupings of the sum or product whose root is `node`.
     pub(super) fn regroup(&mut self, op: Op, node: &Node, offers: &mut Offers) {
-        let is_polynomial = matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix) && node.imm == 0;
+        let is_polynomial =
+            matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix) && node.imm == 0;
         if !is_polynomial || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN) {
             return;
         }
@@ -69,8 +70,13 @@ impl Graph<'_> {
                 continue;
             }
             let has_common = Common::best_in(&terms).is_some();
-            let is_chain = op != Op::Dot && reach < Reach::Everything && terms.len() > 2 && terms.iter().filter(|term| term.is_product()).count() > 1;
-            if (has_merged || is_chain || self.has_scalars_to_gather(&terms, node.ty)) && (reach < Reach::Everything || !has_common) {
+            let is_chain = op != Op::Dot
+                && reach < Reach::Everything
+                && terms.len() > 2
+                && terms.iter().filter(|term| term.is_product()).count() > 1;
+            if (has_merged || is_chain || self.has_scalars_to_gather(&terms, node.ty))
+                && (reach < Reach::Everything || !has_common)
+            {
                 let rule = if reach == Reach::Terms { "regroup" } else { "distribute" };
                 self.offer(rule, offers, |graph| graph.build_as(terms.clone(), node.ty));
             }
@@ -126,7 +132,9 @@ impl Graph<'_> {
     /// Scalars are added before vectors, and within each, products last so that every one can be fused. Older terms
     /// come first, since other sums may begin with them too.
     fn build_sum(&mut self, mut terms: Polynomial, element: Type) -> Option<Id> {
-        terms.sort_by_key(|term| (term.is_vector(), term.is_product(), term.factors.iter().map(|factor| factor.id).max()));
+        terms.sort_by_key(|term| {
+            (term.is_vector(), term.is_product(), term.factors.iter().map(|factor| factor.id).max())
+        });
         let mut total: Option<(Id, bool)> = None;
         for mut term in terms {
             let is_negative = term.coefficient == -1.0 && !term.factors.is_empty();
@@ -136,7 +144,9 @@ impl Graph<'_> {
             let value = self.build_product(term, element)?;
             total = Some(match total {
                 None => (value, is_negative),
-                Some((sum, was_negative)) if was_negative == is_negative => (self.combine(Op::FAdd, sum, value), is_negative),
+                Some((sum, was_negative)) if was_negative == is_negative => {
+                    (self.combine(Op::FAdd, sum, value), is_negative)
+                }
                 Some((sum, false)) => (self.combine(Op::FSub, sum, value), false),
                 Some((sum, true)) => (self.combine(Op::FSub, value, sum), false),
             });
@@ -148,7 +158,8 @@ impl Graph<'_> {
     fn coefficient(&mut self, number: f64, element: Type) -> Option<Id> {
         let scalar = element.scalar()?;
         let (error, digits) = ((scalar.decode(scalar.encode(number)) - number).abs(), scalar.bits() / 2 + 2);
-        (error <= number.abs() / (1u64 << digits) as f64 && number.is_finite()).then(|| class_of(self.literal(element, number)))
+        (error <= number.abs() / (1u64 << digits) as f64 && number.is_finite())
+            .then(|| class_of(self.literal(element, number)))
     }
 
     /// Constants are multiplied first, then scalars, then vectors; uniform ones before the others.
@@ -158,7 +169,9 @@ impl Graph<'_> {
                 factor.id = self.make_as(Op::Extract, element, lane.into(), &[factor.id]);
             }
         }
-        term.factors.sort_by_key(|factor| (factor.is_vector, !self[factor.id].is_number, factor.divides, !self[factor.id].uniform));
+        term.factors.sort_by_key(|factor| {
+            (factor.is_vector, !self[factor.id].is_number, factor.divides, !self[factor.id].uniform)
+        });
         let coefficient = self.coefficient(term.coefficient, element)?;
         let mut product = Some(coefficient).filter(|_| term.coefficient != 1.0);
         // A constant vector takes the coefficient for nothing.
@@ -168,7 +181,8 @@ impl Graph<'_> {
             factor.id = self.combine(Op::FMul, factor.id, coefficient);
         }
         for group in term.factors.chunk_by(|a, b| a.divides && b.divides && a.is_vector == b.is_vector) {
-            let operand = group[1..].iter().fold(group[0].id, |operand, factor| self.combine(Op::FMul, operand, factor.id));
+            let operand =
+                group[1..].iter().fold(group[0].id, |operand, factor| self.combine(Op::FMul, operand, factor.id));
             product = Some(match (product, group[0].divides) {
                 (None, false) => operand,
                 (Some(product), false) => self.combine(Op::FMul, product, operand),

@@ -48,6 +48,12 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
             break;
         }
     }
+    // Before unrolling, whose reach depends on the level.
+    let regrouped =
+        watcher.require("freeze-position", module, |module| Ok(crate::position::freeze(module, settings)))?;
+    for line in regrouped {
+        watcher.chose(module, "position_chain", line, crate::position::SAVED_PER_MATRIX);
+    }
     run_and_clean(watcher, "loop-guards", module, loops::drop_loop_guards)?;
     let mut budget = loops::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {

@@ -70,8 +70,12 @@ pub fn fires(set: &'static RuleSet, instance: &Instance) -> bool {
     let mut listener = Listener { rule: instance.rule.name, has_matched: Cell::new(false) };
     let settings = Settings { float: FloatMode::Fast, ..Settings::default() };
     satisfying(instance).zip([1, 64].repeat(TRIES / 2)).any(|(numbers, flip)| {
-        let outcome =
-            shirr_rewrite::select(&mut left_side(instance, &numbers, flip), &settings, &WithRules([set]), &mut listener);
+        let outcome = shirr_rewrite::select(
+            &mut left_side(instance, &numbers, flip),
+            &settings,
+            &WithRules([set]),
+            &mut listener,
+        );
         outcome.is_ok() && listener.has_matched.get()
     })
 }
