@@ -2,6 +2,7 @@
 
 use shirr_ir::{Module, Result, Watcher};
 use shirr_rewrite::passes;
+use shirr_rewrite::{CostModel, Level};
 
 use crate::describe::describe;
 use crate::specialize::specialize;
@@ -37,7 +38,9 @@ pub(crate) fn compile(
         };
 
         watcher.before("optimize");
-        shirr_rewrite::optimize(&mut module, &settings, &shirr_lower::Machine, watcher)?;
+        let is_counted = settings.level == Level::Size && matches!(options.target, Target::Spirv(_));
+        let model: &dyn CostModel = if is_counted { &shirr_lower::spirv::Size } else { &shirr_lower::Machine };
+        shirr_rewrite::optimize(&mut module, &settings, model, watcher)?;
         watcher.after("optimize", &module)?;
 
         watcher.before("reflect");

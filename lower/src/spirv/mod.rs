@@ -11,6 +11,7 @@ mod interface;
 mod layouts;
 mod program;
 mod signs;
+mod size;
 
 use shirr_ir::spirv::Scope;
 use shirr_ir::{Module, Result, Watcher};
@@ -19,6 +20,8 @@ use shirr_rewrite::{Level, Settings};
 pub use capabilities::declare_capabilities;
 pub use layouts::is_layout;
 pub use program::*;
+pub(crate) use size::RULES;
+pub use size::Size;
 
 /// Decides everything about a module's SPIR-V.
 pub fn lower(mut module: Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<Program> {
