@@ -3,7 +3,7 @@
 use shirr_ir::{Body, Copier, Effect, Func, Hints, MAX_REGION_DEPTH, Module, Op, Regions, Type, Value};
 use smallvec::SmallVec;
 
-use super::trips::Loop;
+use super::trips::{Loop, Test};
 use crate::Level;
 use crate::passes::inspect::{after_outputs, contains, depth, substitute};
 use crate::passes::lists::edges;
@@ -75,11 +75,14 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
                 let this = Loop { module, body, regions, edges: &edges, region };
 
                 let counted = |test| Some(Choice { region, trips: this.trips(test, most?)?, test: test.region });
-                if let Some(choice) = this.tests().into_iter().find_map(counted) {
+                let tests = this.tests();
+                let is_counted_by_outer =
+                    |test: &Test| counters.get(test.condition.index()).is_some_and(|&by| by < region);
+                if let Some(choice) = tests.iter().copied().find_map(counted) {
                     let growth = choice.trips.saturating_sub(1) * trip_size;
                     (size, *budget) = (size + growth, *budget - growth);
                     choices.push(choice);
-                } else {
+                } else if !tests.iter().any(is_counted_by_outer) {
                     last_kept = last_kept.max(Some(region));
                 }
             }
