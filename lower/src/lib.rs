@@ -13,4 +13,8 @@ pub mod spirv;
 pub use machine::Machine;
 
 /// Every target's own rules, so that each can be checked.
-pub static TARGET_RULES: &[&shirr_rewrite::RuleSet] = &[&spirv::RULES];
+pub static TARGET_RULES: &[&shirr_rewrite::RuleSet] = &[
+    &spirv::RULES,
+    #[cfg(feature = "ptx")]
+    &ptx::RULES,
+];

@@ -212,7 +212,7 @@ impl Machine<'_> {
         };
         let size = self.memory.bytes(pointer, 0).len() as u64;
         Ok(match (inst.op, pointee) {
-            (Op::BufferSize, _) => Datum::splat(Type::U32, size),
+            (Op::BufferSize, _) => Datum::splat(inst.ty, size),
             (Op::ArrayLength, _) => {
                 let array = self.part(pointer, inst.imm);
                 let length =

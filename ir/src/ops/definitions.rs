@@ -82,6 +82,12 @@ pub(super) fn dot_add(terms: Terms, ty: Type, signs: u32, args: &[Value]) -> Val
     terms.op(Op::IAdd, &[dot, args[2]])
 }
 
+pub(super) fn half_pair(terms: Terms, ty: Type, which: u32, args: &[Value]) -> Value {
+    let pairs: Parts = args.iter().map(|&word| terms.apply(Op::Repack, Type::F16.with_lanes(2), 0, &[word])).collect();
+    let result = terms.op(crate::PAIRED_OPS[which as usize], &pairs);
+    terms.apply(Op::Repack, ty, 0, &[result])
+}
+
 /// `a * d - b * c`.
 fn minor(terms: Terms, [a, b, c, d]: [Value; 4]) -> Value {
     let (left, right) = (terms.op(Op::FMul, &[a, d]), terms.op(Op::FMul, &[b, c]));

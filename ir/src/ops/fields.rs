@@ -140,6 +140,9 @@ impl Reduction {
     }
 }
 
+/// What each immediate of [`Op::HalfPair`] computes.
+pub const PAIRED_OPS: [Op; 4] = [Op::FAdd, Op::FSub, Op::FMul, Op::Fma];
+
 /// The operands of an image instruction, by role.
 ///
 /// In the instruction they come in the order of these fields, which is SPIR-V's. The immediate is SPIR-V's mask of image

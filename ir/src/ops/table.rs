@@ -181,7 +181,7 @@ ops! {
         /// The length of the runtime array that is member `imm` of the struct pointed to.
         ArrayLength "array_length" (Any) -> Fixed(U32) [] Special;
         /// The size in bytes of the buffer pointed to.
-        BufferSize "buffer_size" (Any) -> Fixed(U32) [] Machine;
+        BufferSize "buffer_size" (Any) -> Index [] Machine;
         /// Samples at a given level or with given gradients. These four take [`ImageArgs`](crate::ImageArgs).
         SampleLod "sample_lod" (Any, Any, Rest) -> Any [] Special;
         Gather "gather" (Any, Any, Rest) -> Any [] Special;
@@ -285,6 +285,8 @@ ops! {
         /// The dot product of two words of bytes, plus the third operand. Bits 0 and 1 of the immediate make the bytes
         /// of the first and second signed.
         DotAdd "dot_add" (WORD, WORD, WORD) -> Fixed(U32) [] Machine = Built(define::dot_add);
+        /// The op at this position of [`PAIRED_OPS`](crate::PAIRED_OPS), on words that each hold an `f16x2`.
+        HalfPair "half_pair" (WORD, WORD, Rest) -> Fixed(U32) [] Machine = Built(define::half_pair);
     }
     Speculatable [LANEWISE] {
         /// Between vectors, the condition has as many lanes; between values of any other type, one.

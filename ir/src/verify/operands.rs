@@ -157,6 +157,10 @@ impl Checker<'_> {
                 self.check_image_query(inst)
             }
             MachineConvergent => Ok(()),
+            HalfPair => {
+                let count = crate::PAIRED_OPS.get(inst.imm as usize).ok_or(IMMEDIATE)?.info().operands.len();
+                require(types == &[Type::U32; 3][..count], "the operands are not words of two halves")
+            }
             _ if op.effect() == Effect::Convergent => check_subgroup(inst),
             _ => check_arithmetic(inst),
         }

@@ -6,6 +6,7 @@
 mod arch;
 mod generate;
 mod names;
+mod pairs;
 mod program;
 mod reflect;
 mod select;
@@ -17,7 +18,7 @@ use shirr_rewrite::{Level, Settings};
 pub use arch::Arch;
 pub use program::*;
 pub use reflect::{Binding, Kernel, Parameter, ParameterKind, reflect};
-pub use select::RULES;
+pub(crate) use select::RULES;
 
 use crate::legalize::{legalize, merge_accesses};
 
@@ -55,6 +56,12 @@ pub fn lower(
         }
         refuse_opaque(module)
     })?;
+    if settings.level != Level::None {
+        watcher.run("pair-halves", &mut module, |module| {
+            pairs::pair_halves(module);
+            Ok(())
+        })?;
+    }
     legalize(&mut module, &options.arch, watcher)?;
     shirr_rewrite::select(&mut module, settings, &options.arch, watcher)?;
     if settings.level != Level::None {

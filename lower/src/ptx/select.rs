@@ -11,7 +11,7 @@ use crate::legalize::Target;
 
 /// The rules that offer PTX's own instructions.
 #[rustfmt::skip]
-pub static RULES: RuleSet = rules! {
+pub(crate) static RULES: RuleSet = rules! {
     ptx_mad:            (IAdd (IMul x y) z) <=> (IMad x y z);
     ptx_wide_signed:    (IMul [U64 (SConvert [U32 x])] [U64 (SConvert [U32 y])]) <=> (SMulWide x y);
     ptx_wide_unsigned:  (IMul [U64 (UConvert [U32 x])] [U64 (UConvert [U32 y])]) <=> (UMulWide x y);

@@ -2,13 +2,13 @@
 
 use shirr_ir::spirv::{ExecutionMode, FPFastMathMode, FPRoundingMode};
 use shirr_ir::{
-    Algebra, EntryPoint, Flags, FloatControls, Inst, Kind, Op, Operand as Literal, Result, Scalar, Term, Type, Value,
+    Algebra, EntryPoint, Flags, FloatControls, Inst, Kind, Op, Operand as Literal, PAIRED_OPS, Result, Scalar, Term, Type, Value,
     bail, error, term,
 };
 use shirr_rewrite::FloatMode;
 
 use super::Generator;
-use super::values::Lanes;
+use super::values::{Lanes, Operands};
 use crate::ptx::Arch;
 use crate::ptx::program::*;
 
@@ -133,7 +133,7 @@ pub(in crate::ptx) fn has_instruction(op: Op, ty: Type, main: Type, arch: Arch) 
         Op::Select | Op::Bitcast | Op::UConvert | Op::SConvert | Op::FConvert | Op::PointerCast => true,
         Op::UToF | Op::SToF | Op::FToU | Op::FToS => true,
         Op::LowestBit => width >= 32,
-        Op::SDot | Op::UDot | Op::SUDot | Op::DotAdd => (ty, main) == (Type::U32, Type::U32),
+        Op::SDot | Op::UDot | Op::SUDot | Op::DotAdd | Op::HalfPair => (ty, main) == (Type::U32, Type::U32),
         Op::PackHalves => arch.is_ampere_or_later(),
         Op::Repack => super::conversions::is_move(ty, main),
         _ => {
@@ -259,20 +259,19 @@ impl Generator<'_, '_> {
         })
     }
 
+    fn computation(&mut self, name: &'static str, reads: Reads, scalar: Scalar) -> Computation {
+        let (ty, rounding) = (data_type(reads, scalar), self.floats.rounding_of(reads, scalar));
+        if scalar == Scalar::F16 && rounding == Some(Rounding::Zero) {
+            self.fail(error!(Unsupported, "PTX has no `f16` arithmetic that rounds towards zero"));
+        }
+        let flush = scalar == Scalar::F32 && self.floats.flushes(rounding);
+        Computation { rounding, flush, from: (name == "cvt").then_some(ty), ..Computation::new(name, ty) }
+    }
+
     /// An op that has a [`form`].
     fn regular(&mut self, op: Op, name: &'static str, reads: Reads, ty: Type, imm: u32, args: &[Value]) -> Value {
         let scalar = self.scalar(args[0]);
-        let data = data_type(reads, scalar);
-        let mut computation = Computation::new(name, data);
-        if scalar.is_float() {
-            computation.rounding = self.floats.rounding_of(reads, scalar);
-            computation.flush = scalar == Scalar::F32 && self.floats.flushes(computation.rounding);
-            computation.saturate = op == Op::Saturate;
-            computation.from = (name == "cvt").then_some(data);
-            if scalar == Scalar::F16 && computation.rounding == Some(Rounding::Zero) {
-                self.fail(error!(Unsupported, "PTX has no `f16` arithmetic that rounds towards zero"));
-            }
-        }
+        let computation = Computation { saturate: op == Op::Saturate, ..self.computation(name, reads, scalar) };
         let operand = |(index, (&arg, kind)): (usize, (&Value, &Kind))| match reads {
             _ if index > 0 && matches!(kind, Kind::Int | Kind::Index) => self.resize(arg, Type::U32, false),
             Reads::Unsigned | Reads::Signed if scalar.bits() < 32 => {
@@ -309,6 +308,11 @@ impl Generator<'_, '_> {
             Op::SDot | Op::UDot | Op::SUDot => {
                 let (signs, zero) = (u32::from(op != Op::UDot) | u32::from(op == Op::SDot) << 1, self.zero(ty));
                 self.irregular(Op::DotAdd, ty, signs, &[args[0], args[1], zero])
+            }
+            Op::HalfPair if let Some((name, reads, _)) = form(PAIRED_OPS[imm as usize], self.unit.options.arch) => {
+                let computation = Computation { ty: DataType::F16x2, ..self.computation(name, reads, Scalar::F16) };
+                let words: Operands = args.iter().map(|&word| self.in_register(word)).collect();
+                self.compute_from(computation, ty, &words)
             }
             Op::DotAdd => {
                 let [first, second] = [1, 2].map(|bit| if imm & bit == 0 { DataType::U32 } else { DataType::S32 });

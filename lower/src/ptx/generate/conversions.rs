@@ -84,11 +84,6 @@ impl Generator<'_, '_> {
         self.convert_with(Computation { rounding: Some(Rounding::NearestInteger), ..nearest }, Type::U32, value)
     }
 
-    /// The largest word, if a 64-bit integer does not fit one.
-    pub(super) fn saturate_to_word(&mut self, value: Value) -> Value {
-        self.convert_with(Computation { saturate: true, ..cvt(DataType::U32, DataType::U64) }, Type::U32, value)
-    }
-
     /// The same bits as another type. Either type may be a pair, as in [`is_move`].
     pub(super) fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
         let (source, mut operands) = (self.type_of(value), Operands::new());

@@ -88,7 +88,12 @@ impl Generator<'_, '_> {
         if self.body[value].imm & MemoryFields::READ_ONLY != 0
             && (access.order, access.space) == (None, Some(Space::Global))
         {
-            access.cache = Some(Cache::ReadOnly);
+            let is_fixed = |args: &[Value]| args.iter().all(|arg| !arg.is_local());
+            if class == Some(StorageClass::Uniform) && self.body.matches(pointer, Op::Offset).is_some_and(is_fixed) {
+                (access.action, access.cache) = (Action::LoadUniform, None);
+            } else {
+                access.cache = Some(Cache::ReadOnly);
+            }
         }
         Ok(self.read(access, ty, address))
     }

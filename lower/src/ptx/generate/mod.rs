@@ -167,7 +167,7 @@ impl<'g, 'u> Generator<'g, 'u> {
             Op::Variable => self.local(value),
             Op::Access | Op::Combine | Op::ImageOf | Op::TexelPointer => self.resource(value)?,
             Op::Offset => self.offset(inst.ty, args[0], args[1]),
-            Op::BufferSize => self.buffer_size(args[0])?,
+            Op::BufferSize => self.buffer_size(args[0]).map(|size| self.resize(size, inst.ty, false))?,
             Op::Load => self.load(value)?,
             Op::Store => self.store(value),
             Op::Atomic => self.atomic(value)?,

@@ -108,9 +108,7 @@ impl Generator<'_, '_> {
 
     pub(super) fn buffer_size(&mut self, buffer: Value) -> Result<Value> {
         let buffer = self.resource_of(buffer)?;
-        let length =
-            self.descriptor(buffer, |&Descriptor { binding, array, .. }| ParameterKind::Length { binding, array })?;
-        Ok(self.saturate_to_word(length))
+        self.descriptor(buffer, |&Descriptor { binding, array, .. }| ParameterKind::Length { binding, array })
     }
 
     /// Where a global variable starts.
