@@ -68,6 +68,14 @@ impl Section {
                 ("-t", "spirv") => options.target = Target::Spirv(Default::default()),
                 ("-t", "dxil") => options.target = Target::Dxil(Default::default()),
                 ("-t", "ptx") => options.target = Target::Ptx(Default::default()),
+                ("--arch" | "--surface-edge", value) => {
+                    let Target::Ptx(ptx) = &mut options.target else { return None };
+                    match value {
+                        "clamp" => ptx.surface_edge = shirr::ptx::Edge::Clamp,
+                        "trap" => ptx.surface_edge = shirr::ptx::Edge::Trap,
+                        _ => ptx.arch = value.parse().ok()?,
+                    }
+                }
                 ("--entry", name) => options.entry = Some(name.into()),
                 ("--spec", text) => options.constants.push(constant(text)?),
                 ("--skip", names) => self.skipped.extend(names.split(',').map(Into::into)),

@@ -267,14 +267,16 @@ impl Legalizer<'_, '_, '_, '_> {
     pub fn array_length(&mut self, buffer: Address, member: u32) -> Value {
         self.mark_non_uniform(buffer.root);
         let array = self.part_address(buffer, member);
-        let (ty, stride) = (self.offset_type(&buffer), self.shared.layout.stride(self.out.module, array.pointee).max(1));
+        let (ty, stride) =
+            (self.offset_type(&buffer), self.shared.layout.stride(self.out.module, array.pointee).max(1));
         let mut bytes = self.out.push(Op::BufferSize, ty, 0, &[buffer.root]);
         if array.constant != 0 {
             let start = self.bits(ty, array.constant);
             let whole = self.op(Op::UMax, &[bytes, start]);
             bytes = self.op(Op::ISub, &[whole, start]);
         }
-        let (op, operand) = if stride.is_power_of_two() { (Op::UShr, stride.ilog2().into()) } else { (Op::UDiv, stride) };
+        let (op, operand) =
+            if stride.is_power_of_two() { (Op::UShr, stride.ilog2().into()) } else { (Op::UDiv, stride) };
         let operand = self.bits(ty, operand);
         let count = self.op(op, &[bytes, operand]);
         self.apply(Op::UConvert, Type::U32, 0, &[count])

@@ -2,8 +2,8 @@
 
 use shirr_ir::spirv::{ExecutionMode, FPFastMathMode, FPRoundingMode};
 use shirr_ir::{
-    Algebra, EntryPoint, Flags, FloatControls, Inst, Kind, Op, Operand as Literal, PAIRED_OPS, Result, Scalar, Term, Type, Value,
-    bail, error, term,
+    Algebra, EntryPoint, Flags, FloatControls, Inst, Kind, Op, Operand as Literal, PAIRED_OPS, Result, Scalar, Term,
+    Type, Value, bail, error, term,
 };
 use shirr_rewrite::FloatMode;
 
@@ -132,6 +132,8 @@ pub(in crate::ptx) fn has_instruction(op: Op, ty: Type, main: Type, arch: Arch) 
     match op {
         Op::Select | Op::Bitcast | Op::UConvert | Op::SConvert | Op::FConvert | Op::PointerCast => true,
         Op::UToF | Op::SToF | Op::FToU | Op::FToS => true,
+        // Where `f16` lacks these, going by way of `f32` beats comparing and selecting.
+        Op::FMin | Op::FMax | Op::NMin | Op::NMax => true,
         Op::LowestBit => width >= 32,
         Op::SDot | Op::UDot | Op::SUDot | Op::DotAdd | Op::HalfPair => (ty, main) == (Type::U32, Type::U32),
         Op::PackHalves => arch.is_ampere_or_later(),
@@ -245,13 +247,13 @@ impl Generator<'_, '_> {
         if let Some(recipe) = recipe(op, main) {
             return self.term(recipe, ty, args);
         }
-        if has_instruction(op, ty, main, arch) {
-            return self.irregular(op, ty, imm, args);
-        }
         if scalar == Scalar::F16 && form(op, arch).is_some() {
             let singles: Lanes = args.iter().map(|&arg| self.convert(Op::FConvert, Scalar::F32, arg)).collect();
             let single = self.apply(op, Type::F32, imm, &singles);
             return self.convert(Op::FConvert, Scalar::F16, single);
+        }
+        if has_instruction(op, ty, main, arch) {
+            return self.irregular(op, ty, imm, args);
         }
         self.expand(op, ty, imm, args).unwrap_or_else(|| {
             self.fail(error!(Unsupported, "PTX has no `{}` on {}-bit values", op.name(), scalar.bits()));
