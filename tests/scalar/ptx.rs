@@ -1,11 +1,11 @@
-//! The PTX that shirr prints, on the executor. `run-ptx --gpu` makes the same runs of the test files on a GPU.
+//! The PTX that shirr prints, on the executor.
 
 use std::path::Path;
 
 use ptx_run::Executor;
-use shirr::{ErrorKind, FloatMode, Module, Options, Stage, Target};
+use shirr::{FloatMode, Module, Options, Target};
 use shirr_fuzz::file::{TestFile, find};
-use shirr_fuzz::ptx::{Translation, check_file};
+use shirr_fuzz::ptx::{Translation, check_file, check_seeded};
 use shirr_ir::interpret::{Comparison, Inputs, Random, Slot};
 use shirr_ir::{Op, Scalar, Traits, Type};
 
@@ -16,28 +16,13 @@ fn test_files_give_their_values_and_behave_as_their_input() {
     let (mut runs, mut kernels, mut failures) = (0, 0, Vec::new());
     for path in find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files")).unwrap() {
         let file = TestFile::open(&path).unwrap();
-        let mut fail = |why: String| failures.push(format!("{}: {why}", path.display()));
-        runs += check_file(&Executor::default(), &file).map_err(&mut fail).unwrap_or(0);
-        let is_family = path.parent().is_some_and(|folder| folder.ends_with("ptx"));
-        let is_compute = |module: &Module| module.entry_points().iter().any(|entry| entry.1 == Stage::GLCompute);
-        let Some(module) = file.module().ok().filter(is_compute) else { continue };
-        for section in file.sections.iter().filter(|section| section.error.is_none()) {
-            let translation = match Translation::new(&module, &section.options) {
-                Ok(translation) => translation,
-                Err(error) if error.kind() == ErrorKind::Unsupported && !is_family => continue,
-                Err(error) => panic!("{}: {error}", path.display()),
-            };
-            for ((kernel, entry), seed) in translation.kernels().flat_map(|kernel| [(kernel, 1), (kernel, 3)]) {
-                match translation.compare(
-                    &Executor::default(),
-                    (kernel, entry),
-                    &Inputs::seeded(kernel.source, entry, seed),
-                ) {
-                    (Comparison::Same, 1..) => kernels += 1,
-                    (Comparison::Same | Comparison::CannotRun(_), _) if !is_family => {}
-                    (other, _) => fail(format!("`{}` on seed {seed}: {other:?}\n{}", entry.name, kernel.text)),
-                }
-            }
+        // The files that are about PTX must not be passed over.
+        let is_about_ptx = path.parent().is_some_and(|folder| folder.ends_with("ptx"));
+        let device = Executor::default();
+        match check_file(&device, &file).and_then(|runs| Ok((runs, check_seeded(&device, &file)?))) {
+            Ok((0, 0)) if is_about_ptx => failures.push(format!("{}: nothing ran", path.display())),
+            Ok(counts) => (runs, kernels) = (runs + counts.0, kernels + counts.1),
+            Err(why) => failures.push(format!("{}: {why}", path.display())),
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -1,7 +1,7 @@
 //! The runs of a test file, as launches of its PTX.
 
 use ptx_run::{Device, ErrorKind};
-use shirr::ir::interpret::Comparison;
+use shirr::ir::interpret::{Comparison, Inputs};
 use shirr::{Level, Options, ir};
 
 use super::Translation;
@@ -20,6 +20,25 @@ pub fn check_file(device: &dyn Device, file: &TestFile) -> Checked<usize> {
             count += usize::from(
                 outcome.map_err(|why| format!("run {} with options `{}`: {why}", index + 1, section.title))?,
             );
+        }
+    }
+    Ok(count)
+}
+
+/// Compares each kernel of a file with its input on seeded values, and tells how many comparisons saw it write.
+pub fn check_seeded(device: &dyn Device, file: &TestFile) -> Checked<usize> {
+    let mut count = 0;
+    for section in file.sections.iter().filter(|section| section.error.is_none()) {
+        let translation = match file.module().and_then(|module| Translation::new(&module, &section.options)) {
+            Err(error) if error.kind() == shirr::ErrorKind::Unsupported => continue,
+            translation => translation.map_err(|error| error.to_string())?,
+        };
+        // The second seed binds one buffer twice.
+        for ((kernel, entry), seed) in translation.kernels().flat_map(|kernel| [(kernel, 1), (kernel, 3)]) {
+            match translation.compare(device, (kernel, entry), &Inputs::seeded(kernel.source, entry, seed)) {
+                (Comparison::Differs(how), _) => return Err(format!("on seed {seed}, {how}\n{}", kernel.text)),
+                (comparison, written) => count += usize::from(comparison == Comparison::Same && written > 0),
+            }
         }
     }
     Ok(count)

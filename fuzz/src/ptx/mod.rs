@@ -10,7 +10,7 @@ use shirr::{FloatMode, Level, Module, Options, Output, Target, ir};
 use crate::generate::Profile;
 use crate::properties::Property;
 
-pub use files::check_file;
+pub use files::{check_file, check_seeded};
 pub use launch::Compiled;
 
 /// The PTX of a compute shader gives the same results on the executor.

@@ -3,6 +3,7 @@
 //! A tool that is missing fails the test that needs it.
 
 pub mod device;
+pub mod nvrtc;
 pub mod runs;
 mod tools;
 
