@@ -16,7 +16,8 @@ type Texts = *const *const c_char;
 /// The PTX of `source`, under options such as `-arch=compute_90`.
 pub fn compile(source: &str, options: &[&str]) -> Checked<String> {
     static LIBRARY: OnceLock<Checked<Library>> = OnceLock::new();
-    let open = || unsafe { Library::new(tools_folder()?.join("cuda/lib/libnvrtc.so.13")) }.map_err(|why| why.to_string());
+    let open =
+        || unsafe { Library::new(tools_folder()?.join("cuda/lib/libnvrtc.so.13")) }.map_err(|why| why.to_string());
     unsafe { call(LIBRARY.get_or_init(open).as_ref()?, source, options) }.map_err(|why| format!("NVRTC: {why}"))
 }
 
@@ -33,7 +34,9 @@ unsafe fn call(nvrtc: &Library, source: &str, options: &[&str]) -> Result<String
         let has_failed = compile(program, options.len() as c_int, options.as_ptr()) != 0;
 
         let (getter, mut size) = (if has_failed { "nvrtcGetProgramLog" } else { "nvrtcGetPTX" }, 0);
-        nvrtc.get::<unsafe extern "C" fn(Program, *mut usize) -> c_int>(format!("{getter}Size").as_bytes())?(program, &mut size);
+        nvrtc.get::<unsafe extern "C" fn(Program, *mut usize) -> c_int>(format!("{getter}Size").as_bytes())?(
+            program, &mut size,
+        );
         let mut text = vec![0; size];
         nvrtc.get::<unsafe extern "C" fn(Program, *mut u8) -> c_int>(getter.as_bytes())?(program, text.as_mut_ptr());
         nvrtc.get::<unsafe extern "C" fn(*mut Program) -> c_int>(b"nvrtcDestroyProgram")?(&mut program);

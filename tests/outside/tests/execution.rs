@@ -122,7 +122,8 @@ fn twin(name: &str) -> Checked {
         let is_output = |slot: &&Slot| matches!(slot, Slot::Binding { binding: 1 | NEAR | 16.., .. });
         inputs.memory.keys().filter(is_output).try_for_each(|slot| {
             let tolerance = (*slot == Slot::binding(0, NEAR)).then_some(tolerance);
-            agree(&bytes(&found, slot), &bytes(&expected, slot), tolerance).map_err(|why| format!("{maker}, {slot:?}: {why}"))
+            agree(&bytes(&found, slot), &bytes(&expected, slot), tolerance)
+                .map_err(|why| format!("{maker}, {slot:?}: {why}"))
         })
     };
     for option in ["--fmad=false", "--use_fast_math"] {
@@ -146,24 +147,29 @@ impl Workload {
         let plain = Options { level: shirr::Level::None, ..Options::new(Target::Spirv(Default::default())) };
         let inputs = Inputs { memory, groups: grid, ..Inputs::default() };
         let expected = device::dispatch(module.compile(&plain).map_err(say)?.bytes(), "main", &inputs)?;
-        let expected: Vec<u8> = expected.memory[&Slot::binding(0, self.buffers as u32 - 1)].iter().flatten().copied().collect();
+        let expected: Vec<u8> =
+            expected.memory[&Slot::binding(0, self.buffers as u32 - 1)].iter().flatten().copied().collect();
 
         let output = module.compile(&Options::new(Target::Ptx(Default::default()))).map_err(say)?;
         let ours = &output.reflection().kernels[0];
         let time = |text: &str, kernel: &str, rest: Vec<Vec<u8>>| -> Checked<Option<Duration>> {
-            let arguments = (0..self.buffers).map(Argument::Buffer).chain(rest.into_iter().map(Argument::Bytes)).collect();
+            let arguments =
+                (0..self.buffers).map(Argument::Buffer).chain(rest.into_iter().map(Argument::Bytes)).collect();
             let (kernel, block, buffers) = (kernel.into(), ours.block_size, buffers.clone());
             let launch = Launch { kernel, grid, block, arguments, buffers, ..Launch::default() };
             let attempt = |_| {
                 let mut launch = launch.clone();
                 let time = device.run(text, &mut launch).map_err(say)?;
-                agree(&launch.buffers[self.buffers - 1], &expected, (self.name != "scan").then_some(1e-3)).map(|()| time)
+                agree(&launch.buffers[self.buffers - 1], &expected, (self.name != "scan").then_some(1e-3))
+                    .map(|()| time)
             };
             let times = (0..if cfg!(feature = "gpu") { 10 } else { 1 }).map(attempt).collect::<Checked<Vec<_>>>()?;
             Ok(times.into_iter().flatten().min())
         };
-        let theirs = nvrtc::compile(&read(&format!("kernels/{}.cu", self.name))?, &["-arch=compute_75", "--use_fast_math"])?;
-        let theirs = time(&theirs, self.name, push.chunks(4).map(Vec::from).collect()).map_err(|why| format!("NVRTC: {why}"))?;
+        let theirs =
+            nvrtc::compile(&read(&format!("kernels/{}.cu", self.name))?, &["-arch=compute_75", "--use_fast_math"])?;
+        let theirs =
+            time(&theirs, self.name, push.chunks(4).map(Vec::from).collect()).map_err(|why| format!("NVRTC: {why}"))?;
         let lengths = vec![u64::from(4 * n * n).to_le_bytes().to_vec(); ours.parameters.len() - self.buffers - 1];
         let ours = time(&String::from_utf8_lossy(output.bytes()), &ours.name, [vec![push], lengths].concat())?;
         if let Some((ours, theirs)) = ours.zip(theirs) {

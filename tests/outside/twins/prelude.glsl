@@ -85,7 +85,7 @@ uint equals(uint x) {
 #define plane_width() uint(textureSize(plane, 0).x)
 #define load_wide(x, y) imageLoad(wide, ivec2(x, y))
 #define store_wide(x, y, texel) imageStore(wide, ivec2(x, y), texel)
-#define load_deep(x, y, z) imageLoad(deep, ivec3(x, y, z)).x
+#define load_deep(x, y, z) imageLoad(deep, ivec3(x, y, z))[0]
 #define store_deep(x, y, z, word) imageStore(deep, ivec3(x, y, z), uvec4(word))
 #define load_layered(x, layer) imageLoad(layered, ivec2(x, layer))
 #define store_layered(x, layer, a, b) imageStore(layered, ivec2(x, layer), uvec4(a, b, 0, 0))
