@@ -103,6 +103,10 @@ fn copy_nested(out: &mut Copier, regions: &Regions, candidates: &[(Value, Value)
                 out.set(outer, new);
             }
         }
-        value = returns.pop_if(|(end, _)| *end == next).map_or(next, |(_, resume)| resume);
+        // The exit that a rest stood in for may itself end another rest.
+        while let Some((_, resume)) = returns.pop_if(|(end, _)| *end == next) {
+            next = resume;
+        }
+        value = next;
     }
 }
