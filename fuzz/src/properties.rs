@@ -1,14 +1,20 @@
 //! What must hold for every program and for every input. The seeded tests and the fuzzers both check these.
 
+use std::ops::Range;
+use std::path::Path;
+
 use shirr::ir::interpret::{Comparison, Reference};
 use shirr::ir::{self, ErrorKind, Op, Type, spirv::StorageClass};
 use shirr::{FloatMode, Level, Module, Options, Target};
 use shirr_lower::legalize::{self, legalize, merge_accesses};
 
 use crate::file::Section;
-use crate::generate::{Profile, Program, generate};
+use crate::generate::{Profile, Program, bytes_from_seed, generate};
 use crate::shrink::{shrink, test_file};
 use crate::{Checked, observe, read_back, read_printed};
+
+/// After so many findings, the rest are likely to be the same.
+const MAX_FINDINGS: usize = 6;
 
 /// Something that must hold for every generated program, under each of some sets of options.
 #[derive(Clone, Copy)]
@@ -17,6 +23,8 @@ pub struct Property<'a> {
     pub profile: Profile,
     /// Each set of options, as in a test file.
     pub options: &'a [&'a str],
+    /// Whether each program meets just one of them, because the check is slow.
+    pub takes_turns: bool,
     /// Compiles the program, and holds the outcome against the run of the program as it was.
     pub check: &'a (dyn Fn(&Program, &Options, &Reference) -> Checked<Comparison> + Sync),
 }
@@ -25,6 +33,7 @@ pub struct Property<'a> {
 pub const OPTIMIZE: Property = Property {
     profile: Profile::Interpreter,
     options: &["-O --float strict", "-Os --float strict", "-O3 --float strict", "-O", "-Os", "-O3"],
+    takes_turns: false,
     check: &|program, options, reference| {
         let module = read_printed(&String::from_utf8_lossy(compile(program, options, "")?.output.bytes()))?;
         Ok(reference.compare(&module, options.float == FloatMode::Strict))
@@ -35,6 +44,7 @@ pub const OPTIMIZE: Property = Property {
 pub const ROUND_TRIP: Property = Property {
     profile: Profile::Interpreter,
     options: &["-t spirv -O0 --float strict", "-t spirv -O --float strict", "-t spirv -Os"],
+    takes_turns: false,
     check: &|program, options, reference| {
         let module = read_back(compile(program, options, "")?.output.bytes())
             .map_err(|error| format!("the SPIR-V does not read back: {error}"))?;
@@ -46,6 +56,7 @@ pub const ROUND_TRIP: Property = Property {
 pub const LOWER: Property = Property {
     profile: Profile::Interpreter,
     options: &["-t dxil -O0", "-t dxil -O", "-t ptx -O0", "-t ptx -O"],
+    takes_turns: false,
     check: &|program, options, reference| {
         let frozen = program.inputs.specs.iter().map(|&(id, bits)| (id.into(), bits.into()));
         let options = Options { defaults: frozen.collect(), freeze_constants: true, ..options.clone() };
@@ -97,6 +108,12 @@ pub fn compile(program: &Program, options: &Options, after: &str) -> Checked<cra
     observe(&module, options, after, &[]).map_err(|error| error.to_string())
 }
 
+/// The run of a program as it is, unless an undefined value led it astray.
+fn reference(program: &Program) -> Option<Reference<'_>> {
+    let reference = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs).ok()?;
+    reference.outputs.fault.is_none().then_some(reference)
+}
+
 impl Property<'_> {
     /// Checks one program under one set of options. Gives whether the results could be compared.
     fn check_with(&self, program: &Program, reference: &Reference, options: &str) -> Checked<bool> {
@@ -107,8 +124,32 @@ impl Property<'_> {
     }
 
     fn failure(&self, program: &Program, options: &str) -> Option<String> {
-        let reference = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs).ok()?;
-        self.check_with(program, &reference, options).err().filter(|_| reference.outputs.fault.is_none())
+        self.check_with(program, &reference(program)?, options).err()
+    }
+
+    /// Checks the programs of a range of seeds, and says how that went. Each finding is written to `STEM-SEED.ir`.
+    pub fn campaign(&self, seeds: Range<u64>, stem: &Path) -> Checked<String> {
+        let (mut compared, mut discarded, mut findings) = (0, 0, Vec::new());
+        for seed in seeds {
+            match self.check(&bytes_from_seed(seed)) {
+                Ok(true) => compared += 1,
+                Ok(false) => discarded += 1,
+                Err(file) => {
+                    let path = format!("{}-{seed}.ir", stem.display());
+                    findings.push(format!("\n{path}: {}", file.lines().next().unwrap_or_default()));
+                    let written = stem
+                        .parent()
+                        .map_or(Ok(()), std::fs::create_dir_all)
+                        .and_then(|()| std::fs::write(&path, file));
+                    written.map_err(|error| format!("{path}: {error}"))?;
+                }
+            }
+            if findings.len() == MAX_FINDINGS {
+                break;
+            }
+        }
+        let tally = format!("{compared} programs passed, {discarded} could not be compared, {} failed", findings.len());
+        if findings.is_empty() && compared >= discarded { Ok(tally) } else { Err(tally + &findings.concat()) }
     }
 
     /// Checks the program that `bytes` generate. Gives whether its results could be compared under any options; a
@@ -117,15 +158,15 @@ impl Property<'_> {
         let program = generate(bytes, self.profile);
         ir::verify(&program.module)
             .map_err(|error| format!("the generated program is invalid: {error}\n{}", ir::print(&program.module)))?;
-        let Ok(reference) = Reference::new(&program.module, &program.module.entry_points[0], &program.inputs) else {
-            return Ok(false);
-        };
-        self.options.iter().try_fold(false, |any, options| match self.check_with(&program, &reference, options) {
+        let Some(reference) = reference(&program) else { return Ok(false) };
+        let turn = bytes.len() + bytes.iter().take(16).map(|&byte| usize::from(byte)).sum::<usize>();
+        let options = if self.takes_turns { &self.options[turn % self.options.len()..][..1] } else { self.options };
+        options.iter().try_fold(false, |any, options| match self.check_with(&program, &reference, options) {
             Ok(is_compared) => Ok(any || is_compared),
             Err(why) => {
                 // A smaller program must fail in the same way, which the first words tell.
                 let kind = |why: &str| why.chars().filter(char::is_ascii_alphabetic).take(4).collect::<String>();
-                let small = shrink(program.clone(), |smaller| {
+                let small = shrink(program.clone(), if self.takes_turns { 200 } else { 1500 }, |smaller| {
                     self.failure(smaller, options).is_some_and(|other| kind(&other) == kind(&why))
                 });
                 Err(test_file(&small, options, &self.failure(&small, options).unwrap_or(why)))

@@ -117,10 +117,11 @@ fn size(module: &Module) -> usize {
     module.functions.values().map(|function| function.body.len()).sum()
 }
 
-/// Removes from a program all that `fails` does not need.
-pub fn shrink(mut program: Program, fails: impl Fn(&Program) -> bool) -> Program {
+/// Removes from a program what `fails` does not need, as far as so many attempts go.
+pub fn shrink(mut program: Program, attempts: usize, fails: impl Fn(&Program) -> bool) -> Program {
+    let mut attempts = 0..attempts;
     let mut length = size(&program.module).next_power_of_two();
-    while length > 0 {
+    while length > 0 && !attempts.is_empty() {
         let before = size(&program.module);
         for function in program.module.live_functions() {
             let mut end = program.module.functions[function].body.len();
@@ -129,7 +130,9 @@ pub fn shrink(mut program: Program, fails: impl Fn(&Program) -> bool) -> Program
                 let candidates = cuts(&program.module, body, Value::local(start), length).into_iter();
                 let modules = candidates.map(|cut| apply(&program.module, function, cut));
                 let smaller = modules.filter(|module| size(module) < size(&program.module) && verify(module).is_ok());
-                let found = smaller.map(|module| Program { module, inputs: program.inputs.clone() }).find(&fails);
+                let found = smaller
+                    .map(|module| Program { module, inputs: program.inputs.clone() })
+                    .find(|smaller| attempts.next().is_some() && fails(smaller));
                 program = found.unwrap_or(program);
                 end = start.min(program.module.functions[function].body.len());
             }

@@ -3,14 +3,16 @@
 
 use std::error::Error;
 use std::path::Path;
+use std::process::ExitCode;
 
 use shirr_fuzz::generate::{Profile, bytes_from_seed, generate};
 use shirr_fuzz::properties::{LOWER, OPTIMIZE, ROUND_TRIP};
 
-/// After so many findings, the rest are likely to be the same.
-const MAX_FINDINGS: u64 = 8;
+fn main() -> ExitCode {
+    run().inspect_err(|why| eprintln!("{why}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn run() -> Result<(), Box<dyn Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let (property, first, count, folder) = match args[..] {
@@ -28,22 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             );
         }
     };
-    let (mut compared, mut discarded, mut findings) = (0, 0, 0);
-    for seed in (first.parse()?..).take(count.parse()?) {
-        match property.check(&bytes_from_seed(seed)) {
-            Ok(true) => compared += 1,
-            Ok(false) => discarded += 1,
-            Err(file) => {
-                let path = Path::new(folder).join(format!("{}-{seed}.ir", args[0]));
-                println!("{}: {}", path.display(), file.lines().next().unwrap_or_default());
-                std::fs::create_dir_all(folder).and_then(|()| std::fs::write(path, file))?;
-                findings += 1;
-            }
-        }
-        if findings == MAX_FINDINGS {
-            break;
-        }
-    }
-    println!("{compared} programs agree, {discarded} could not be compared, {findings} failed");
-    if findings == 0 { Ok(()) } else { Err("there are findings".into()) }
+    let first: u64 = first.parse()?;
+    println!("{}", property.campaign(first..first + count.parse::<u64>()?, &Path::new(folder).join(args[0]))?);
+    Ok(())
 }

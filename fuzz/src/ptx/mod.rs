@@ -17,6 +17,7 @@ pub use launch::Compiled;
 pub const EXECUTE: Property = Property {
     profile: Profile::Interpreter,
     options: &["-t ptx -O0 --float strict", "-t ptx -O --float strict", "-t ptx -O"],
+    takes_turns: false,
     check: &|program, options, _| {
         let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
         let options = Options { defaults, ..options.clone() };

@@ -164,7 +164,7 @@ fn differences<'p>(
         let size = expected.memory.get(&port.slot).map_or(0, Vec::len);
         let is_kept = |offset: usize| match port.slot {
             Slot::Output(_) => !expected.discarded.contains(&((offset / port.stride) as u32)),
-            slot => !matches!(slot, Slot::Input(_)),
+            slot => !matches!(slot, Slot::Input(_) | Slot::Push),
         };
         for (offset, ty) in port.lanes().take_while(|lane| lane.0 < size).filter(|lane| is_kept(lane.0)) {
             let scalar = ty.scalar().unwrap_or(Scalar::U64);

@@ -1,0 +1,47 @@
+//! Generated programs before the validators and executors of each target.
+//!
+//! `SHIRR_PROGRAMS` says how many programs each test takes, and `SHIRR_FIRST_SEED` which.
+
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Trial};
+use shirr::Options;
+use shirr::ir::interpret::{Comparison, Reference};
+use shirr_fuzz::generate::{Profile, Program};
+use shirr_fuzz::properties::{Property, compile};
+use shirr_outside::{Checked, device, validate};
+
+type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
+
+const SPIRV: &[&str] = &["-t spirv -O0", "-t spirv -O", "-t spirv -O", "-t spirv -Os", "-t spirv -O3"];
+
+const TESTS: &[(&str, Profile, &[&str], Check)] = &[
+    ("spirv-val", Profile::Interpreter, SPIRV, |program, options, _| {
+        valid_spirv(program, options).map(|_| Comparison::Same)
+    }),
+    ("lavapipe", Profile::Device, SPIRV, on_lavapipe),
+];
+
+fn main() {
+    let number = |name: &str, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
+    let (first, count) = (number("SHIRR_FIRST_SEED", 0), number("SHIRR_PROGRAMS", 20));
+    let trials = TESTS.iter().map(|&(name, profile, options, check)| {
+        Trial::test(name, move || {
+            let property = Property { profile, options, takes_turns: true, check: &check };
+            let tally = property.campaign(first..first + count, &Path::new(env!("CARGO_TARGET_TMPDIR")).join(name))?;
+            println!("{name}: {tally}");
+            Ok(())
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
+}
+
+fn valid_spirv(program: &Program, options: &Options) -> Checked<Vec<u8>> {
+    let bytes = compile(program, options, "")?.output.into_bytes();
+    validate(&bytes).map(|()| bytes)
+}
+
+fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
+    let outputs = device::dispatch(&valid_spirv(program, options)?, "main", &program.inputs)?;
+    Ok(reference.judge(&Ok(outputs), false))
+}
