@@ -7,6 +7,9 @@ use super::binary::{Instruction, split, string};
 use super::ids::Definition;
 use super::{MAX_ID_BOUND, Reader, enumerant};
 
+/// The most distinct decorations of one thing.
+const MAX_DECORATIONS: usize = 255;
+
 #[derive(Default)]
 pub struct Annotations<'a> {
     decorations: Vec<Annotation<'a>>,
@@ -194,7 +197,14 @@ impl<'a> Reader<'a> {
             Definition::Function(id) => &mut module.functions[id].decorations,
             _ => return Ok(()),
         };
-        decorations.0.push((annotation.kind, operands));
+        if decorations.0.len() == MAX_DECORATIONS {
+            bail!(Limit, "%{} has more than {MAX_DECORATIONS} decorations", annotation.target);
+        }
+        // Groups may overlap, but a decoration may not be written twice.
+        let decoration = (annotation.kind, operands);
+        if !decorations.0.contains(&decoration) {
+            decorations.0.push(decoration);
+        }
         Ok(())
     }
 }

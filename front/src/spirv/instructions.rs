@@ -175,6 +175,10 @@ impl<'a> Reader<'a> {
         if space != StorageClass::Function as u32 {
             bail!(Invalid, "a variable in a function must have the storage class `Function`");
         }
+        // Some producers declare one for the result of every function, and it holds nothing.
+        if self.out.module.types.pointee(ty).is_some_and(|(_, contents)| contents == Type::VOID) {
+            return Ok(self.out.undef(ty));
+        }
         let variable = self.out.push(Op::Variable, ty, 0, &[]);
         if let Some(&initializer) = initializer.first() {
             self.out.store(variable, self.ids.value(initializer)?);
