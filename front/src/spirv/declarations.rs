@@ -110,9 +110,9 @@ impl<'a> Reader<'a> {
             S::ConstantComposite | S::SpecConstantComposite => {
                 Constant::Composite(operands.iter().map(|&part| self.ids.constant(part)).collect::<Result<_>>()?)
             }
-            S::ConstantCompositeReplicateEXT | S::SpecConstantCompositeReplicateEXT if ty.scalar().is_some() => {
-                let ([part], count) = (exactly(operands)?, self.out.module.part_count(ty).unwrap_or(0));
-                Constant::Composite(Parts::from_elem(self.ids.constant(part)?, count as usize))
+            S::ConstantCompositeReplicateEXT | S::SpecConstantCompositeReplicateEXT => {
+                let ([part], Some(count)) = (exactly(operands)?, self.replica_count(ty)) else { return Ok(None) };
+                Constant::Composite(Parts::from_elem(self.ids.constant(part)?, count))
             }
             S::SpecConstantOp => return self.derived_constant(ty, operands),
             _ => return Ok(None),

@@ -13,6 +13,9 @@ use super::binary::{Instruction, exactly, split};
 use super::debug::SetKind;
 use super::forms::Form;
 
+/// The most parts of a replicated composite that are written out. A larger one is carried along.
+const MAX_REPLICAS: u32 = 256;
+
 /// The memory operands of a load or a store: the immediate, and the id of the scope if there is one.
 #[derive(Clone, Copy, Default)]
 struct Memory<'w>(u32, &'w [u32]);
@@ -116,6 +119,7 @@ impl<'a> Reader<'a> {
             Form::Extract => self.extract(ty, operands)?,
             Form::Insert => self.insert(ty, operands)?,
             Form::Shuffle => self.shuffle(ty, operands)?,
+            Form::Replicate => return self.replicate(ty, operands),
             Form::Select => self.select(ty, operands)?,
             Form::Bitcast | Form::PointerCast => return self.cast(ty, form == Form::Bitcast, operands),
             Form::Copy => exactly(operands).and_then(|[id]| self.ids.value(id))?,
@@ -164,7 +168,7 @@ impl<'a> Reader<'a> {
                 let mut indices = path.iter().skip(usize::from(op == Op::PointerAccess)).map(known);
                 steps_into_opaque(module.types.pointee(declared(base)).map(|(_, ty)| ty), &mut indices)
             }
-            (Form::Plain(Op::Construct), _) => self.is_opaque(ty),
+            (Form::Plain(Op::Construct) | Form::Replicate, _) => self.is_opaque(ty),
             // A literal that happens to be the id of an opaque value only makes this cautious.
             _ => self.is_opaque(ty) || operands.iter().any(|id| self.is_opaque(declared(id))),
         }
@@ -255,6 +259,16 @@ impl<'a> Reader<'a> {
         Ok(levels.iter().zip(path).rev().fold(part, |part, (&level, &index)| {
             self.out.push(Op::Insert, self.out.type_of(level), index, &[level, part])
         }))
+    }
+
+    fn replicate(&mut self, ty: Type, operands: &[u32]) -> Result<Option<Value>> {
+        let [part] = exactly(operands)?;
+        self.replica_count(ty).map(|count| self.apply(Op::Construct, ty, 0, &vec![part; count])).transpose()
+    }
+
+    /// How many parts a replicated composite has, unless they are too many to write out.
+    pub(super) fn replica_count(&self, ty: Type) -> Option<usize> {
+        self.out.module.part_count(ty).filter(|&count| count <= MAX_REPLICAS).map(|count| count as usize)
     }
 
     fn shuffle(&mut self, ty: Type, operands: &[u32]) -> Result<Value> {
