@@ -1,17 +1,13 @@
 //! Looking at modules, for people and their tools.
 
-use rspirv::binary::Disassemble;
-use shirr_ir::{Module, Result, error};
+use shirr_ir::{Module, Result};
 use shirr_rewrite::passes::{self, Inlining};
 
 use crate::supervisor::supervise;
 
 /// SPIR-V as assembly text.
 pub fn disassemble(spirv: &[u8]) -> Result<String> {
-    supervise("disassemble", false, &mut (), |_| {
-        let module = rspirv::dr::load_bytes(spirv).map_err(|why| error!(Unsupported, "cannot print it: {why}"))?;
-        Ok(module.disassemble() + "\n")
-    })
+    supervise("disassemble", false, &mut (), |_| shirr_front::disassemble(spirv))
 }
 
 /// What the optimizer expects a verified module to cost on a GPU, in simple machine instructions.

@@ -21,6 +21,15 @@ pub enum Target {
 }
 
 impl Target {
+    /// Whether a module with several entry points needs an output for each.
+    pub fn holds_one_entry_point(&self) -> bool {
+        match self {
+            #[cfg(feature = "dxil")]
+            Self::Dxil(options) => !options.library,
+            _ => false,
+        }
+    }
+
     /// Whether the output can still be specialized when a pipeline is made.
     pub(crate) fn has_constants(&self) -> bool {
         matches!(self, Self::Spirv(_) | Self::Ir)
@@ -61,8 +70,6 @@ pub struct Options {
     pub preserve_bindings: bool,
     /// Keep all that an entry point lists as its interface, which from SPIR-V 1.4 on includes resources.
     pub preserve_interface: bool,
-    /// Keep specialization constants that no instruction uses.
-    pub preserve_constants: bool,
     /// Drop names, sources and line information.
     pub strip_debug: bool,
     /// Drop non-semantic instructions, such as `debugPrintf`, and HLSL's reflection decorations.
@@ -88,7 +95,6 @@ impl Options {
             freeze_constants: false,
             preserve_bindings: false,
             preserve_interface: false,
-            preserve_constants: false,
             strip_debug: false,
             strip_nonsemantic: false,
             check_passes: false,

@@ -13,7 +13,7 @@ pub struct Reflection {
     pub entry_points: Vec<EntryPoint>,
     /// The resources that are still there, sorted by set and binding.
     pub bindings: Vec<Binding>,
-    /// The constants that a pipeline can still specialize, sorted by id.
+    /// The constants that have not been given a value, used or not, sorted by id.
     pub constants: Vec<Constant>,
     /// The structs that [`DataType::Struct`] refers to. Each comes after those that it holds.
     pub structs: Vec<Struct>,

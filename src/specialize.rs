@@ -1,6 +1,6 @@
 //! Narrows a module to what the options ask for: one entry point, and values for its constants.
 
-use shirr_ir::{Constant, Module, Result, bail, error};
+use shirr_ir::{Module, Result, bail, error};
 use shirr_rewrite::passes;
 
 use crate::{ConstantKey, ConstantValue, Options, describe, reflection};
@@ -23,11 +23,8 @@ pub(crate) fn specialize(
         passes::set_spec_defaults(module, &defaults.collect::<Result<Vec<_>>>()?)?;
         passes::specialize(module, &values, freezes)?;
     }
-    if options.preserve_constants {
-        let specs = module.constants.iter().filter(|(_, constant)| matches!(constant, Constant::Spec(_)));
-        module.notes.extend(specs.map(|(id, _)| id));
-    }
-    if options.entry.is_some() || options.stage.is_some() {
+    let must_choose = options.target.holds_one_entry_point() && module.entry_points.len() > 1;
+    if options.entry.is_some() || options.stage.is_some() || must_choose {
         passes::keep_entry_point(module, chosen_entry_point(module, options)?);
     }
     Ok(())
@@ -76,7 +73,7 @@ fn chosen_entry_point(module: &Module, options: &Options) -> Result<usize> {
     let problem = match (fitting.next(), fitting.next()) {
         (Some((index, _)), None) => return Ok(index),
         (None, _) => "there is no",
-        _ => "there is more than one",
+        _ => "choose one: there is more than one",
     };
     let stage = options.stage.map_or(String::new(), |stage| format!(" {stage:?}"));
     let name = options.entry.as_ref().map_or(String::new(), |name| format!(" `{name}`"));

@@ -2,6 +2,7 @@
 //!
 //! A writer spells what `shirr-lower` decided, and decides nothing itself.
 
+#[cfg(feature = "dxil")]
 pub mod dxil;
 #[cfg(feature = "ptx")]
 pub mod ptx;

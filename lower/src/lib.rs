@@ -2,8 +2,8 @@
 //!
 //! What leaves this crate can be spelled without choosing anything. It knows no byte or text format.
 
+#[cfg(feature = "dxil")]
 pub mod dxil;
-
 pub mod legalize;
 mod machine;
 #[cfg(feature = "ptx")]

@@ -11,7 +11,7 @@ use crate::arguments::{Format, Language, stage_name};
 use crate::observer::Observer;
 use crate::plan::{Input, Plan};
 use crate::statistics::Measure;
-use crate::{files, targets, threads};
+use crate::{files, threads};
 
 /// From this size on, an input's entry points and targets are worth starting threads for.
 const THREADED_BYTES: usize = 64 << 10;
@@ -134,7 +134,7 @@ fn units<'a>(plan: &'a Plan, input: &Input, module: &Module) -> Result<Vec<Unit<
     let mut units = Vec::new();
     for &(format, ref options) in &plan.targets {
         let destination = plan.destination(input, format);
-        let splits = targets::holds_one_entry_point(&options.target) && plan.output.is_none();
+        let splits = options.target.holds_one_entry_point() && plan.output.is_none();
         let entries = if splits && options.entry.is_none() { module.entry_points() } else { Vec::new() };
         let chosen: Vec<_> = entries.iter().filter(|entry| options.stage.is_none_or(|only| only == entry.1)).collect();
         if entries.len() < 2 || chosen.is_empty() {

@@ -46,6 +46,10 @@ pub fn reflection(record: &Record) -> Value {
     if let Some(metadata) = &reflection.dxil {
         object["dxil"] = dxil::metadata(metadata);
     }
+    #[cfg(feature = "ptx")]
+    if !reflection.kernels.is_empty() {
+        object["kernels"] = each(&reflection.kernels, kernel);
+    }
     object
 }
 
@@ -92,6 +96,30 @@ fn data_type(ty: &DataType) -> Value {
         }
         other => json!({ "kind": name(other) }),
     }
+}
+
+#[cfg(feature = "ptx")]
+fn kernel(kernel: &shirr::ptx::Kernel) -> Value {
+    use shirr::ptx::{Binding, ParameterKind::*};
+    let place = |place: Binding| fields!(place => set, binding);
+    let resource =
+        |kind, at: Binding, array| json!({ "kind": kind, "set": at.set, "binding": at.binding, "array": array });
+    let mut object = fields!(kernel => name, entry_point, block_size);
+    object["parameters"] = each(&kernel.parameters, |parameter| {
+        let mut object = match parameter.kind {
+            Buffer { binding, array } => resource("Buffer", binding, array),
+            Surface { binding, array } => resource("Surface", binding, array),
+            Texture { binding, array, .. } => resource("Texture", binding, array),
+            Length { binding, array } => resource("Length", binding, array),
+            PushConstants { size } => json!({ "kind": "PushConstants", "size": size }),
+        };
+        if let Texture { sampler, .. } = parameter.kind {
+            object["sampler"] = sampler.map(place).into();
+        }
+        object["name"] = parameter.name.as_str().into();
+        object
+    });
+    object
 }
 
 #[cfg(feature = "dxil")]

@@ -29,9 +29,6 @@ pub struct Arguments {
     /// Keep all that an entry point lists as its interface
     #[arg(long)]
     preserve_interface: bool,
-    /// Keep specialization constants that are not used
-    #[arg(long)]
-    preserve_spec_constants: bool,
     /// Replace specialization constants by their defaults
     #[arg(long)]
     freeze_spec_const: bool,
@@ -53,7 +50,7 @@ const ENVIRONMENTS: &[(&str, u8)] = &[
     ("opengl4.0", 0), ("opengl4.1", 0), ("opengl4.2", 0), ("opengl4.3", 0), ("opengl4.5", 0),
 ];
 
-/// Flags that ask for nothing new: passes that `-O` covers, and relaxations of checks that shirr does not make.
+/// Flags that ask for nothing new: what shirr does anyway, and relaxations of checks that it does not make.
 const COVERED: &str = "ccp cfg-cleanup combine-access-chains compact-ids convert-local-access-chains \
     copy-propagate-arrays eliminate-dead-branches eliminate-dead-code-aggressive eliminate-dead-const \
     eliminate-dead-functions eliminate-dead-inserts eliminate-dead-members eliminate-dead-variables \
@@ -61,7 +58,7 @@ const COVERED: &str = "ccp cfg-cleanup combine-access-chains compact-ids convert
     flatten-decorations fold-spec-const-op-composite if-conversion inline-entry-points-exhaustive \
     local-redundancy-elimination loop-invariant-code-motion loop-unroll merge-blocks merge-return private-to-local \
     reduce-load-size redundancy-elimination remove-duplicates scalar-replacement simplify-instructions ssa-rewrite \
-    strength-reduction unify-const vector-dce wrap-opkill \
+    strength-reduction unify-const vector-dce wrap-opkill preserve-spec-constants \
     skip-validation relax-block-layout scalar-block-layout skip-block-layout workgroup-scalar-block-layout \
     relax-logical-pointer relax-struct-store before-hlsl-legalization";
 
@@ -105,7 +102,6 @@ impl Arguments {
             freeze_constants: self.freeze_spec_const,
             preserve_bindings: self.preserve_bindings,
             preserve_interface: self.preserve_interface,
-            preserve_constants: self.preserve_spec_constants,
             strip_debug: self.strip_debug,
             strip_nonsemantic: self.strip_nonsemantic,
             check_passes: self.validate_after_all,

@@ -82,12 +82,3 @@ fn read_binding_map(path: &std::path::Path) -> Result<dxil::BindingMap, String> 
     let text = crate::files::read_text(path)?;
     text.parse().map_err(|error| format!("{}: {error}", path.display()))
 }
-
-/// Whether each entry point needs an output of its own.
-pub fn holds_one_entry_point(target: &Target) -> bool {
-    match target {
-        #[cfg(feature = "dxil")]
-        Target::Dxil(options) => !options.library,
-        _ => false,
-    }
-}
