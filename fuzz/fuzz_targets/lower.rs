@@ -5,7 +5,7 @@
 use shirr_fuzz::properties;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Err(finding) = properties::LOWER.check(bytes) {
+    if let Err(finding) = properties::LOWER.check(bytes).and_then(|_| shirr_fuzz::ptx::EXECUTE.check(bytes)) {
         panic!("\n{finding}");
     }
 });

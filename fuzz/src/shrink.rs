@@ -179,7 +179,11 @@ pub fn test_file(Program { module, inputs }: &Program, options: &str, why: &str)
                     .lane(port.slot, offset, scalar)
                     .map_or("_".into(), |bits| format!("{about}{}", format_scalar(scalar, bits)))
             });
-            _ = writeln!(text, "// {keyword}: @{} {sign} {}", port.name, list(lanes));
+            let label = match port.slot {
+                Slot::Binding { set, binding, element: element @ 1.. } => format!("{set}:{binding}:{element}"),
+                _ => format!("@{}", port.name),
+            };
+            _ = writeln!(text, "// {keyword}: {label} {sign} {}", list(lanes));
         }
     }
     text

@@ -170,13 +170,14 @@ impl Run {
         entry.map(|entry| entry.function).ok_or_else(|| format!("`run: {text}` has no entry point"))
     }
 
-    /// The index of the port `@name`, `set:binding` or `push`.
+    /// The index of the port `@name`, `set:binding`, `set:binding:element` or `push`.
     fn port(&self, name: &str) -> Checked<usize> {
         let name = name.trim();
-        let binding = name
-            .split_once(':')
-            .and_then(|(set, binding)| Some(Slot::binding(set.parse().ok()?, binding.parse().ok()?)));
-        let slot = binding.or((name == "push").then_some(Slot::Push));
+        let slot = match name.split(':').map_while(|number| number.parse().ok()).collect::<Vec<u32>>()[..] {
+            [set, binding] => Some(Slot::binding(set, binding)),
+            [set, binding, element] => Some(Slot::Binding { set, binding, element }),
+            _ => (name == "push").then_some(Slot::Push),
+        };
         let found =
             self.ports.iter().position(|port| Some(port.slot) == slot || name.strip_prefix('@') == Some(&port.name));
         found.ok_or_else(|| format!("the shader uses no variable `{name}`"))

@@ -21,6 +21,8 @@ pub(super) const STATEMENTS: &[(Statement, usize)] = &[
     (|this| this.store(), 4),
     (|this| this.reload(), 1),
     (|this| this.guarded_load(), 1),
+    (|this| this.pick_descriptor(), 1),
+    (|this| this.late_store(), 1),
     (|this| _ = this.variable(), 2),
     (|this| this.atomic(), 1),
     (|this| this.cooperate(), 3),

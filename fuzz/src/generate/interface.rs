@@ -29,6 +29,8 @@ buffer @b: [u32]
 buffer @f: [f32]
 buffer @records: [$Record]
 buffer @counters: [u32; 4]
+struct $Block [Block] { word: u32 [Offset 0, NonWritable] }
+global @blocks: StorageBuffer [$Block; 4] [DescriptorSet 2, Binding 0]
 push @args { count: u32, scale: f32 }
 global @state: Private u32 = 5
 global @table: Private [u32; 4] = (3, 1, 4, 0x80000001)
@@ -67,6 +69,7 @@ pub(super) fn declare(plan: &Plan) -> Module {
         (uses(Scalar::F16), "Float16"),
         (uses(Scalar::F64), "Float64"),
         (plan.has_subgroups, subgroups),
+        (plan.version >= 5, "ShaderNonUniform StorageBufferArrayNonUniformIndexing"),
         (plan.version == 6, "DotProduct DotProductInput4x8BitPacked"),
         (plan.version == 6 && plan.stage == Stage::Fragment, "DemoteToHelperInvocation"),
         (plan.stage == Stage::Fragment, "DerivativeControl"),
@@ -103,9 +106,7 @@ pub(super) fn inputs(module: &Module, plan: &Plan, seed: u64) -> Inputs {
     }
     if plan.profile == Profile::Interpreter {
         inputs.specs.extend((random.below(2) == 0).then(|| (random.below(2) as u32, random.below(9))));
-        let slot = |name: &str| {
-            used.iter().find(|port| port.name.starts_with(name) && port.name != "args").map(|port| port.slot)
-        };
+        let slot = |name: &str| used.iter().find(|port| port.name == name).map(|port| port.slot);
         if let (Some(a), Some(b), false, 0) = (slot("a"), slot("b"), plan.no_alias, random.below(2)) {
             inputs.aliases.insert(b, a);
         }

@@ -2,7 +2,7 @@
 
 use shirr::Stage;
 use shirr::ir::spirv::{MemoryAccess, Scope, StorageClass};
-use shirr::ir::{Algebra, Atomic, Constant, MemoryFields, Op, Scalar, Type, Value};
+use shirr::ir::{Algebra, Atomic, Constant, Flags, MemoryFields, Op, Scalar, Type, Value};
 
 use super::Generator;
 use super::interface::{OWN_WORDS, RESULT_WORDS};
@@ -184,10 +184,41 @@ impl Generator<'_, '_> {
         let region = self.out.open(Op::If, 0, &[is_inside]);
         let zero = self.out.u32(0);
         let loaded = self.load_part("source", &[zero, index]);
-        self.out.exit(region, &[loaded]);
+        self.join(region, loaded, zero);
+    }
+
+    /// A load from one of several buffers, which may differ from one invocation to the next.
+    pub(super) fn pick_descriptor(&mut self) {
+        if self.plan.version < 5 {
+            return;
+        }
+        let (blocks, index, member) = (self.global("blocks"), self.index(4), self.out.u32(0));
+        self.out.flags = if self.is_same_everywhere(index) { Flags::empty() } else { Flags::NON_UNIFORM };
+        let index = self.out.op(Op::Copy, &[index]);
+        let pointer = self.out.access(blocks, &[index, member]);
+        self.named("descriptor", index);
+        self.out.flags = Flags::empty();
+        let value = self.out.load(pointer);
+        self.offer(value, false);
+    }
+
+    /// A variable that is undefined except under a condition, and is read only under that condition.
+    pub(super) fn late_store(&mut self) {
+        let (condition, ty) = (self.condition(), self.numeric_type());
+        let (value, variable) = (self.value(ty), self.out.variable(ty));
+        self.out.when(condition, |out| out.store(variable, value));
+        self.store();
+        let (otherwise, region) = (self.value(ty), self.out.open(Op::If, 0, &[condition]));
+        let loaded = self.out.load(variable);
+        self.join(region, loaded, otherwise);
+    }
+
+    /// Ends the first arm of an `if` with one value and its second with another, and offers the result.
+    fn join(&mut self, region: Value, then: Value, otherwise: Value) {
+        self.out.exit(region, &[then]);
         self.out.mark(Op::Else, region, &[]);
-        self.out.exit(region, &[zero]);
-        let result = self.out.end(region, &[Type::U32])[0];
+        self.out.exit(region, &[otherwise]);
+        let result = self.out.end(region, &[self.out.type_of(then)])[0];
         self.offer(result, false);
     }
 

@@ -59,7 +59,7 @@ pub fn generate(bytes: &[u8], profile: Profile) -> Program {
     Program { module, inputs }
 }
 
-/// What one program may use. Leaving features out makes the others meet more often.
+/// What one program may use. Leaving some features out and stressing others makes the rest meet more often.
 #[derive(Debug)]
 struct Plan {
     profile: Profile,
@@ -92,8 +92,10 @@ impl Plan {
             some_of(Scalar::U32, &[Scalar::U64, Scalar::U16, Scalar::U8]),
             some_of(Scalar::F32, &[Scalar::F16, Scalar::F64]),
         );
-        let drawn = flow::STATEMENTS.iter().filter(|_| !choices.one_in(4));
-        let statements = drawn.flat_map(|&(statement, weight)| std::iter::repeat_n(statement, weight));
+        let drawn = |&(statement, weight): &(_, usize)| {
+            std::iter::repeat_n(statement, weight * choices.pick(&[1, 1, 1, 1, 0, 0, 5]))
+        };
+        let statements = flow::STATEMENTS.iter().flat_map(drawn);
         Self {
             statements: [flow::STATEMENTS[0].0].into_iter().chain(statements).collect(),
             profile,

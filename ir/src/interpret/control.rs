@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::datum::Datum;
 use super::dispatch::Machine;
+use super::ports::descriptors;
 use super::{Step, Stop};
 use crate::*;
 
@@ -241,6 +242,11 @@ impl Subgroup {
         if inst.op == Op::Variable {
             return self.variable(machine, value, inst.ty);
         }
+        if matches!(inst.op, Op::Load | Op::Store | Op::Atomic)
+            && self.lacks_non_uniform(machine.module, value, operands[0])
+        {
+            machine.fault = machine.fault.or(Some("an access to different descriptors without NonUniform"));
+        }
         let is_private =
             |datum: &Datum| matches!(datum, &Datum::Pointer(pointer) if !machine.memory.is_shared(pointer));
         let is_uniform = matches!(inst.op.effect(), Effect::Speculatable | Effect::Guarded)
@@ -264,6 +270,23 @@ impl Subgroup {
             }
         }
         Ok(result)
+    }
+
+    /// Whether the active invocations reach different elements of a descriptor array, though nothing says that they may.
+    fn lacks_non_uniform(&self, module: &Module, access: Value, pointers: &Register) -> bool {
+        let body = &module.functions[self.function].body;
+        let global = module.as_global(body.base_pointer(body.args(access)[0])).map(|global| &module.globals[global]);
+        let Some(global) = global.filter(|global| descriptors(module, global).1.is_some()) else { return false };
+        let descriptor = |lane: usize| match *pointers.get(lane) {
+            Datum::Pointer(pointer) if global.space == spirv::StorageClass::UniformConstant => pointer.address(),
+            Datum::Pointer(pointer) => pointer.view.into(),
+            _ => 0,
+        };
+        let mut chain =
+            std::iter::successors(Some(access), |&link| Some(body.args(link)[0]).filter(|link| link.is_local()));
+        let first = descriptor(self.active.trailing_zeros() as usize);
+        lanes(self.active).any(|lane| descriptor(lane) != first)
+            && !chain.any(|link| body[link].flags.contains(Flags::NON_UNIFORM))
     }
 
     fn variable(&self, machine: &mut Machine, value: Value, ty: Type) -> Step<Register> {

@@ -7,6 +7,7 @@ use super::control::Subgroup;
 use super::datum::{Datum, Pointer};
 use super::memory::Memory;
 use super::ports::{freeze, used_globals};
+use super::subgroup::ballot_lanes;
 use super::{Inputs, Mode, Outputs, Random, Step, Stop, Varying};
 use crate::*;
 
@@ -160,7 +161,7 @@ impl<'m> Machine<'m> {
         let (local, size) = (spread(index, self.size), self.inputs.subgroup_size);
         let vector = |[x, y, z]: [u32; 3]| [x, y, z, 0].map(u64::from);
         let scalar = |value: u32| [value.into(); 4];
-        let mask = |bits: u64| [bits & u64::MAX >> (64 - size)].map(|bits| [bits & 0xffff_ffff, bits >> 32, 0, 0])[0];
+        let mask = |bits: u64| ballot_lanes(bits & u64::MAX >> (64 - size));
         let own = 1u64 << (index % size);
         Some(match built_in {
             LocalInvocationId => vector(local),

@@ -5,7 +5,7 @@
 //! cube is a volume, and each level is the one before at half the brightness.
 
 use smallvec::SmallVec;
-use spirv::Dim;
+use spirv::{Dim, ImageFormat};
 
 use super::Step;
 use super::datum::{Datum, Pointer};
@@ -18,11 +18,18 @@ const LEVELS: u64 = 3;
 
 type Coordinates<T> = SmallVec<[T; 5]>;
 
+/// Counts the letters in a format's name that stand for channels.
+fn channel_count(format: ImageFormat) -> usize {
+    if format == ImageFormat::Unknown { 4 } else { format!("{format:?}").matches(|c| "RGBAgba".contains(c)).count() }
+}
+
 /// One use of an image, with its operands by role.
 struct Texture<'a> {
     image: Image,
     handle: u64,
     size: i64,
+    /// How many channels its format has.
+    channels: usize,
     roles: ImageArgs,
     args: &'a [&'a Datum],
 }
@@ -118,6 +125,7 @@ impl Machine<'_> {
             image,
             handle,
             size: size.into(),
+            channels: channel_count(image.format),
             roles,
             args,
         });
@@ -157,9 +165,8 @@ impl Machine<'_> {
 
     /// A channel of a texel. One that the format lacks is 0, or 1 if it is the last.
     fn channel(&mut self, texture: &Texture, texel: Pointer, index: usize) -> Option<f64> {
-        let (name, channel) = (format!("{:?}", texture.image.format), texture.channel());
-        let count = name.chars().filter(|c| "RGBAgba".contains(*c)).count();
-        if count > 0 && index >= count {
+        let channel = texture.channel();
+        if index >= texture.channels {
             return Some(f64::from(index == 3));
         }
         let bytes = self.memory.lane(Pointer { offset: texel.offset + 4 * index as i64, ..texel }, channel, 0)?;

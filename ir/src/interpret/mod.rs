@@ -119,7 +119,7 @@ pub struct Outputs {
     pub result: Vec<(Scalar, Option<u64>)>,
     /// The fragments that were killed or demoted, in order.
     pub discarded: Vec<u32>,
-    /// The first thing that could have faulted on a device: an access out of bounds or an undefined division.
+    /// The first thing that could have faulted on a device: an access out of bounds, for instance.
     pub fault: Option<&'static str>,
 }
 

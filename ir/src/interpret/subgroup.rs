@@ -8,6 +8,11 @@ use super::datum::Datum;
 use super::dispatch::Machine;
 use crate::*;
 
+/// A set of invocations as the four words of a ballot.
+pub(super) fn ballot_lanes(mask: Mask) -> [u64; 4] {
+    [mask & 0xffff_ffff, mask >> 32, 0, 0]
+}
+
 /// The value that an exclusive scan starts from.
 fn identity(combine: Op, scalar: Scalar) -> u64 {
     match combine {
@@ -117,8 +122,7 @@ impl Subgroup {
             Op::QuadBroadcast => return read(own & !3 | index().filter(|&index| index < 4)?),
             Op::QuadSwap => return read(own ^ (index().filter(|&direction| direction < 3)? + 1)),
             Op::Ballot => {
-                return votes()
-                    .map(|votes| Datum::from_lanes(inst.ty, [votes & 0xffff_ffff, votes >> 32, 0, 0].map(Some)));
+                return votes().map(|votes| Datum::from_lanes(inst.ty, ballot_lanes(votes).map(Some)));
             }
             Op::IsHelper => self.helpers >> lane & 1,
             Op::Elect => (own == lowest).into(),

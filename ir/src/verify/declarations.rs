@@ -258,7 +258,7 @@ impl Checker<'_> {
 
     fn check_constant(&self, id: Const) -> Result<()> {
         let (module, ty) = (self.module, self.module.constants.type_of(id));
-        // A part that was specialized in place may be replaced by a later constant, which then has no such parts itself.
+        // A constant that was specialized in place may have later parts, but those are known.
         let is_earlier = |part: &Const| *part < id || !matches!(module.constants[*part], Constant::Derived { .. });
         let fits = |ty: Type, bits: u64| ty.is_scalar() && ty.scalar().is_some_and(|scalar| bits <= scalar.mask());
         let outcome = match module.constants[id] {

@@ -9,17 +9,20 @@ use shirr::Options;
 use shirr::ir::interpret::{Comparison, Reference};
 use shirr_fuzz::generate::{Profile, Program};
 use shirr_fuzz::properties::{Property, compile};
-use shirr_outside::{Checked, device, validate};
+use shirr_outside::{Checked, device, run_on, validate};
 
 type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
 
 const SPIRV: &[&str] = &["-t spirv -O0", "-t spirv -O", "-t spirv -O", "-t spirv -Os", "-t spirv -O3"];
+
+const PTX: &[&str] = &["-t ptx -O0", "-t ptx -O", "-t ptx -O --float strict", "-t ptx -Os", "-t ptx -O3"];
 
 const TESTS: &[(&str, Profile, &[&str], Check)] = &[
     ("spirv-val", Profile::Interpreter, SPIRV, |program, options, _| {
         valid_spirv(program, options).map(|_| Comparison::Same)
     }),
     ("lavapipe", Profile::Device, SPIRV, on_lavapipe),
+    ("ptxas", Profile::Device, PTX, on_ptxas_and_the_executor),
 ];
 
 fn main() {
@@ -44,4 +47,17 @@ fn valid_spirv(program: &Program, options: &Options) -> Checked<Vec<u8>> {
 fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
     let outputs = device::dispatch(&valid_spirv(program, options)?, "main", &program.inputs)?;
     Ok(reference.judge(&Ok(outputs), false))
+}
+
+fn on_ptxas_and_the_executor(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
+    let outcome = (shirr_fuzz::ptx::EXECUTE.check)(program, options, reference)?;
+    if outcome == Comparison::Same {
+        run_on(
+            "ptxas",
+            &["-O0", "-arch=sm_75", "-o", "out"],
+            "kernel.ptx",
+            compile(program, options, "")?.output.bytes(),
+        )?;
+    }
+    Ok(outcome)
 }
