@@ -1,7 +1,7 @@
 //! Reading a function into the graph. Speculatable and guarded ops float; everything else stays as a skeleton.
 
 use egg::Id;
-use shirr_ir::{Algebra, Body, Effect, Flags, Op, Value};
+use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
 
 use super::assumptions::Assumptions;
 use super::graph::Graph;
@@ -19,6 +19,8 @@ pub(super) struct Skeleton {
     pub operands: Vec<Id>,
     /// The instructions that floated and had a name, with their classes.
     pub named: Vec<(Id, Value)>,
+    /// The classes whose first two operands the input had the other way round, in order.
+    pub swapped: Vec<Id>,
 }
 
 impl Skeleton {
@@ -117,6 +119,7 @@ impl Importer<'_, '_> {
             facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
         }
         let is_root = !self.survey.is_inner[value.index()];
+        let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
         let class = self.graph.insert_with(node, |graph, node, offers| {
             if inst.op == Op::MatrixTimesVector {
                 graph.distribute_map(node, offers);
@@ -124,6 +127,13 @@ impl Importer<'_, '_> {
                 graph.regroup(inst.op, node, offers);
             }
         });
+        if let Some(reversed) = reversed.filter(|&[a, b]| a < b && !self.graph[a].is_number && !self.graph[b].is_number)
+            && self.graph[class].home == value.index() as u32
+            && self.graph.node(class).op() == Some(inst.op)
+            && self.graph.node(class).args.starts_with(&reversed)
+        {
+            self.skeleton.swapped.push(class);
+        }
         if let Some(facts) = facts {
             self.assumptions.narrow(self.graph, class, facts);
         }

@@ -150,8 +150,12 @@ impl Schedule {
                 selection.alternative(class).map_or((class, false), |other| (other.id, other.is_alias));
             for slot in placer.slots(class, feeds_convergent) {
                 placer.demand(selection.operands(class), slot, feeds_convergent);
-                let (node, origin) =
+                let (mut node, origin) =
                     ((!is_alias).then(|| graph.node(alias).clone()), Origin { name: None.into(), ..body.origin(home) });
+                // The order of operands steers a driver's register allocation, so what is unchanged keeps it.
+                if let Some(node) = node.as_mut().filter(|_| skeleton.swapped.binary_search(&alias).is_ok()) {
+                    node.args.swap(0, 1);
+                }
                 placed.push(Placed { slot, class, node, alias, origin });
             }
         }
