@@ -85,7 +85,8 @@ def ways_in(shirr: Path, batch: Sequence[Shader]) -> str:
 
         one, two = (min(wall_seconds(threads) for _ in range(5)) for threads in (1, 2))
     return report.table(["Run", "Time", "Against"], [
-        ["The smallest shader, in a new process", f"{ours * 1e3:.2f} ms of CPU", f"{ours / idle:.2f}x an empty Rust program"],
+        ["The smallest shader, in a new process", f"{ours * 1e3:.2f} ms of CPU",
+         f"{ours / idle:.2f}x an empty Rust program"],
         ["The whole corpus to SPIR-V, on two threads", f"{two * 1e3:.0f} ms", f"{one / two:.2f}x as fast as on one"],
     ])  # fmt: skip
 
@@ -98,9 +99,7 @@ def against(tools: Tools, shirr: Path, earlier: Path, batch: Sequence[Shader]) -
         before, after = (
             compilers.shirr_usage(binary, list(change.ratios), target).seconds for binary in (earlier, shirr)
         )
-        print(
-            f"{target}: {change.mean:.4f} of the instructions in {after / before:.2f} of the time, on {len(change.ratios)} shaders"
-        )
+        print(f"{target}: {change.mean:.4f} of the instructions in {after / before:.2f} of the time")
         for verdict, shaders in [
             ("helped", change.helped),
             ("hurt", change.hurt),

@@ -141,7 +141,7 @@ def vello(tools: Tools, package: Path, folder: Path) -> None:
 
 
 def webgl(name: str, stage: str, source: str, chunks: dict[str, str], defined: str, folder: Path) -> Glsl:
-    """A WebGL shader with its `#include <...>` lines resolved, under glslang's rules for moving OpenGL code to Vulkan."""
+    """A WebGL shader with its includes resolved, under glslang's rules for moving OpenGL code to Vulkan."""
     while (resolved := re.sub(r"#include +<(.+?)>", lambda include: f"\n{chunks[include[1]]}\n", source)) != source:
         source = resolved
     path = folder / f"{name}.{stage}"
@@ -190,8 +190,8 @@ THREE_SHARED = "uniform mat4 viewMatrix; uniform vec3 cameraPosition; uniform bo
 THREE_STAGES = {
     "vertex": """#define attribute in
         #define varying out
-        uniform mat4 modelMatrix; uniform mat4 modelViewMatrix; uniform mat4 projectionMatrix; uniform mat3 normalMatrix;
-        in vec3 position; in vec3 normal; in vec2 uv;
+        uniform mat4 modelMatrix; uniform mat4 modelViewMatrix; uniform mat4 projectionMatrix;
+        uniform mat3 normalMatrix; in vec3 position; in vec3 normal; in vec2 uv;
         """,
     "fragment": """#define varying in
         #define gl_FragColor color_out

@@ -76,7 +76,7 @@ def spirv(outputs: Outputs) -> Counts:
 
 
 def amd(tools: Tools, outputs: Outputs) -> Counts:
-    """Machine instructions from RADV for an RDNA 2 GPU. Its culling is off, since that repeats a vertex shader's code."""
+    """Machine instructions from RADV for an RDNA 2 GPU. Culling is off: it repeats a vertex shader's code."""
     driver = {"VK_DRIVER_FILES": str(tools.radv), "RADV_FORCE_FAMILY": "navi21", "RADV_DEBUG": "nocache,nonggc"}
 
     def count(module: Path) -> int:

@@ -62,7 +62,8 @@ def race_table(races: Sequence[Race]) -> str:
 
 def quality_table(qualities: Sequence[Quality]) -> str:
     return table(["Instructions", "Peer", "shirr's flags", "Shaders", "shirr / peer", "Helped", "Hurt"], (
-        [row.counted, row.peer, f"`{row.flags}`", len(row.change.ratios), f"{row.change.mean:.3f}", len(row.change.helped), len(row.change.hurt)]
+        [row.counted, row.peer, f"`{row.flags}`", len(row.change.ratios), f"{row.change.mean:.3f}",
+         len(row.change.helped), len(row.change.hurt)]
         for row in qualities
     ))  # fmt: skip
 
