@@ -1,6 +1,7 @@
 //! What shirr's tests and fuzzers share. `docs/testing.md` says how to use it.
 
 pub mod file;
+pub mod flow;
 pub mod generate;
 mod observe;
 pub mod properties;

@@ -2,5 +2,6 @@
 
 mod executor;
 mod legalize;
+mod masks;
 mod operands;
 mod ptx;

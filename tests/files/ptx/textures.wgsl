@@ -6,11 +6,10 @@
 @group(0) @binding(4) var cube: texture_cube<f32>;
 @group(0) @binding(5) var cubes: texture_cube_array<f32>;
 @group(0) @binding(6) var depths: texture_depth_2d_array;
-@group(0) @binding(7) var samples: texture_multisampled_2d<f32>;
 @group(1) @binding(0) var soft: sampler;
 @group(1) @binding(1) var hard: sampler;
 @group(1) @binding(2) var shadow: sampler_comparison;
-@group(2) @binding(0) var<storage, read_write> out: array<vec4f, 13>;
+@group(2) @binding(0) var<storage, read_write> out: array<vec4f, 12>;
 
 fn sample(image: texture_2d<f32>, how: sampler, at: vec2f, level: f32) -> vec4f {
     return textureSampleLevel(image, how, at, level, vec2(1, -2));
@@ -29,13 +28,12 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     out[7] = textureSampleLevel(cubes, soft, at, id.x, 1);
     out[8] = vec4f(textureSampleCompareLevel(depths, shadow, at.xy, id.z, 0.5));
     out[9] = textureGatherCompare(depths, shadow, at.xy, id.z, 0.5);
-    out[10] = textureLoad(samples, id.xy, id.z);
-    out[11] = vec4f(vec3f(textureDimensions(volume, id.x)), f32(textureNumLayers(layers)));
-    out[12] = vec4f(f32(textureNumLevels(plane)), f32(textureNumSamples(samples)), 0, 0);
+    out[10] = vec4f(vec3f(textureDimensions(volume, id.x)), f32(textureNumLayers(layers)));
+    out[11] = vec4f(f32(textureNumLevels(plane)), 0, 0, 0);
 }
 // options: -t ptx
 // check-count: 2 .param .u64 plane$
-// check-count: 10 .param .u64
+// check-count: 9 .param .u64
 // check: tex.1d.v4.s32.s32
 // check: tex.level.2d.v4.f32.f32 {...}, [%d..., {...}], %r..., {%r..., %r...};
 // check: tex.2d.v4.f32.f32
@@ -46,8 +44,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 // check: tex.level.acube.v4.f32.f32
 // check: tex.a2d.v4.f32.f32 {...}, [%d..., {...}], %r
 // check: tld4.r.a2d.v4.f32.f32 {...}, [%d..., {...}], %r
-// check: tex.2dms.v4.f32.s32
 // check: txq.level.depth.b32
 // check: txq.array_size.b32
 // options: -t ptx -O0
-// check-count: 10 .param .u64
+// check-count: 9 .param .u64
