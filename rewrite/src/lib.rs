@@ -41,6 +41,10 @@ pub fn optimize(
     for _ in 0..if settings.level == Level::Full { 3 } else { 1 } {
         saturate("egraph", module, settings, model, Phase::Vectors, watcher)?;
     }
+    if settings.level == Level::Size {
+        passes::shrink(module, settings, watcher)?;
+        saturate("egraph", module, settings, model, Phase::Vectors, watcher)?;
+    }
     watcher.run("unused-globals", module, |module| {
         passes::remove_unreachable_functions(module);
         passes::remove_unused_globals(module, settings);

@@ -14,6 +14,7 @@ mod loops;
 mod pointers;
 mod promote;
 
+mod size;
 mod specialize;
 mod strip;
 
@@ -38,6 +39,12 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     let level = settings.level;
     if level == Level::None {
         return Ok(());
+    }
+    if level == Level::Size && module.functions.len() > 1 {
+        // What is worth inlining depends on how large each function really is.
+        watcher.run("by-value", module, |module| Ok(size::pass_by_value(module)))?;
+        watcher.run("promote", module, |module| Ok(promote(module)))?;
+        watcher.run("clean", module, |module| Ok(clean(module)))?;
     }
     let inlining = if level == Level::Size { Inlining::Size } else { Inlining::Speed };
     watcher.run("inline", module, |module| inline(module, inlining))?;
@@ -74,6 +81,9 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
         run_on_each(watcher, "share-zeroing", module, zeroing::share_zeroing)?;
     }
     let memory = Memory::new(module);
+    if level == Level::Size {
+        run_and_clean(watcher, "whole-loads", module, |module, id| size::load_whole_vectors(module, &memory, id))?;
+    }
     run_and_clean(watcher, "merge-results", module, |module, id| {
         branches::merge_repeated_results(module, &memory, id)
     })?;
@@ -86,6 +96,13 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
         }
     }
     run_on_each(watcher, "selects", module, |module, id| branches::make_selects(module, id, level)).map(drop)
+}
+
+/// What [`Level::Size`] does between two runs of the e-graph: it packs scalars into vectors, and simplifies again now
+/// that functions and branches have their final sizes.
+pub fn shrink(module: &mut Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<()> {
+    run_and_clean(watcher, "pack", module, size::pack)?;
+    simplify(module, settings, watcher)
 }
 
 /// Runs an optional pass on each function. Returns whether it changed any.

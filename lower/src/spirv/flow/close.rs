@@ -147,11 +147,25 @@ impl Flow<'_> {
         Ok(())
     }
 
+    /// The region that the paths of the selection at `top` leave, if merging them at each selection on the way there
+    /// takes more than the two instructions of a switch.
+    fn long_way_out(&self, top: usize) -> Option<usize> {
+        let is_stuck = self.stuck_at(top, Kind::Selection);
+        let mut stuck = self.edges[self.frames[top].first_edge..].iter().filter(|edge| is_stuck(&self.frames, edge));
+        let (first, second) = (stuck.next()?, stuck.next()?);
+        let phis = first.args.iter().zip(&second.args).filter(|(a, b)| a != b).count();
+        let outer = self.frames[first.target.depth..top].iter().filter(|frame| frame.kind == Kind::Selection).count();
+        (outer * (1 + phis) > 2).then_some(first.target.depth)
+    }
+
     fn close_selection(&mut self) -> Result<()> {
         if let Some(outer) = self.second_target() {
             self.make_breakable(outer);
         }
         let top = self.frames.len() - 1;
+        if let Some(target) = self.long_way_out(top).filter(|_| self.compact) {
+            self.make_breakable(target);
+        }
         let frame = self.frames[top];
         let mut stuck = self.take_edges(top, self.stuck_at(top, Kind::Selection));
         let is_simple = stuck.len() <= 1 && self.merge_of(top).hints.0 == 0;
