@@ -101,6 +101,8 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
 /// What [`Level::Size`] does between two runs of the e-graph: it packs scalars into vectors, and simplifies again now
 /// that functions and branches have their final sizes.
 pub fn shrink(module: &mut Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<()> {
+    watcher.run("unused-calls", module, |module| Ok(size::drop_unused_calls(module)))?;
+    watcher.run("clean", module, |module| Ok(clean(module)))?;
     run_and_clean(watcher, "pack", module, size::pack)?;
     simplify(module, settings, watcher)
 }

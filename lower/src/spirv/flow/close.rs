@@ -27,21 +27,20 @@ impl Flow<'_> {
             }
             self.close_above(self.frames.len() - 1)?;
         }
-        let own = Target { depth, restarts: false };
         match self.frames[depth].kind {
             Kind::Loop => self.close_loop(depth),
             Kind::Switch => self.close_switch(depth),
             kind => {
-                let mut edges = self.take_edges(depth, |_, edge| edge.target == own);
+                let mut edges = self.take_edges(depth, |_, edge| edge.target.depth == depth);
                 if kind == Kind::Latch {
                     let latch = self.join(&mut edges, Role::Pinned)?;
-                    let args = self.phis(latch, &edges, own);
+                    let args = self.phis(latch, &edges, Target { depth, restarts: false });
                     self.merge_of(depth - 1).latch = Some(latch);
-                    self.set_results(region, &args);
                     self.graph.cursor = Cursor::In(latch);
+                    self.go_on(region, args);
                 } else if let Some(edge) = edges.pop() {
                     debug_assert!(edges.is_empty(), "selections join their paths");
-                    self.go_on(region, edge);
+                    self.follow(region, edge);
                 }
                 self.frames.pop();
                 Ok(())
@@ -55,9 +54,9 @@ impl Flow<'_> {
         inside.iter().filter(|edge| edge.target.depth == depth).count() > 1 && self.can_be_latch(depth)
     }
 
-    fn go_on(&mut self, region: Value, edge: Edge) {
-        self.set_results(region, &edge.args);
+    fn follow(&mut self, region: Value, edge: Edge) {
         self.graph.cursor = Cursor::On(edge.port);
+        self.go_on(region, edge.args);
     }
 
     fn merge_of(&mut self, depth: usize) -> &mut crate::spirv::Merge {
@@ -108,7 +107,7 @@ impl Flow<'_> {
             (Some(at), None) if at >= frame.first_edge && (frame.kept_open.is_some() || self.may_nest_deeper()) => {
                 let edge = self.edges.remove(at);
                 self.frames[top].kept_open = Some(self.arm_of(&frame, edge.port));
-                self.go_on(self.frames[depth].region, edge);
+                self.follow(self.frames[depth].region, edge);
                 true
             }
             _ => false,
@@ -258,7 +257,7 @@ impl Flow<'_> {
             self.leave_if(flag, target, args);
         }
         if target.depth == depth {
-            self.set_results(region, &args);
+            self.go_on(region, args);
         } else {
             self.leave(target, args);
         }

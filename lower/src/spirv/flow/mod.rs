@@ -11,6 +11,9 @@
 //! 3. Otherwise that region is wrapped in a switch with one case.
 //!
 //! Only an exit that cannot pass a loop or a switch needs a flag, which is tested after the merge.
+//!
+//! Vulkan promises that paths reconverge at a merge block, but not at a continue target. So in a loop with a barrier, a
+//! derivative or the like, paths always meet at a merge block before they continue.
 
 mod close;
 mod graph;
@@ -56,6 +59,7 @@ enum Kind {
 #[derive(Clone, Copy)]
 struct Frame {
     kind: Kind,
+    /// Its opening marker. A loop's `end` stands for a plain region around the loop's body, which `continue`s leave.
     region: Value,
     /// The block that declares the construct, or would.
     header: Label,
@@ -65,12 +69,33 @@ struct Frame {
     kept_open: Option<usize>,
 }
 
+#[derive(Clone, Copy, Default)]
+struct LoopFacts {
+    continues: u32,
+    /// Whether something in it may depend on which invocations are together.
+    is_convergent: bool,
+}
+
+fn survey_loops(body: &Body) -> Vec<LoopFacts> {
+    let (mut loops, mut last_convergent) = (vec![LoopFacts::default(); body.len()], None);
+    for (value, inst) in body.values().zip(body.insts()) {
+        match inst.op {
+            Op::Continue => loops[inst.region().index()].continues += 1,
+            Op::End => loops[inst.region().index()].is_convergent = last_convergent > Some(inst.region()),
+            Op::Barrier | Op::Call | Op::Opaque => last_convergent = Some(value),
+            op if op.effect() == Effect::Convergent => last_convergent = Some(value),
+            _ => {}
+        }
+    }
+    loops
+}
+
 struct Flow<'a> {
     module: &'a mut Module,
     body: &'a mut Body,
     regions: Regions,
-    /// How many `continue`s name each loop.
-    continues: Vec<u32>,
+    /// By the position of its opening marker.
+    loops: Vec<LoopFacts>,
     /// Whether fewer instructions matter more than the shapes that drivers know best.
     compact: bool,
     graph: Graph,
@@ -83,12 +108,8 @@ struct Flow<'a> {
 /// The basic blocks of `body`. Phis are appended to it, and results are replaced by them or by their only value.
 pub fn flatten(module: &mut Module, body: &mut Body, compact: bool) -> Result<Vec<Block>> {
     let (regions, length) = (Regions::new(body), body.len());
-    let mut continues = vec![0; length];
-    for inst in body.insts().iter().filter(|inst| inst.op == Op::Continue) {
-        continues[inst.region().index()] += 1;
-    }
-    let (graph, results) = (Graph::new(), body.values().collect());
-    let mut flow = Flow { module, body, regions, continues, compact, graph, frames: vec![], edges: vec![], results };
+    let (graph, loops, results) = (Graph::new(), survey_loops(body), body.values().collect());
+    let mut flow = Flow { module, body, regions, loops, compact, graph, frames: vec![], edges: vec![], results };
 
     let mut at = Value::local(0);
     while at.index() < length {
@@ -117,7 +138,13 @@ impl Flow<'_> {
             Op::Switch => self.open_switch(at),
             Op::Loop => self.open_loop(at),
             Op::Else | Op::Case | Op::Default => self.start_arm(at)?,
-            Op::End => self.end(self.body[at].region())?,
+            Op::End => {
+                let region = self.body[at].region();
+                if self.has_wrapped_body(region) {
+                    self.end(at)?;
+                }
+                self.end(region)?;
+            }
             Op::Exit | Op::Continue => self.exit(at),
             _ => {
                 self.graph.append(at);
@@ -179,6 +206,14 @@ impl Flow<'_> {
         self.graph.block(header).phis = first..first + self.body.args(region).len() as u32;
         self.push_frame(Kind::Loop, region, header);
         self.graph.cursor = Cursor::On(Port { block: header, slot: 0 });
+        if self.has_wrapped_body(region) {
+            self.open_plain(self.regions.end(region));
+        }
+    }
+
+    /// Whether a region is a loop whose paths must meet before they continue.
+    fn has_wrapped_body(&self, region: Value) -> bool {
+        matches!(self.loops[region.index()], LoopFacts { continues: 2.., is_convergent: true })
     }
 
     fn start_arm(&mut self, marker: Value) -> Result<()> {
@@ -204,7 +239,11 @@ impl Flow<'_> {
     /// The results or parameters that edges to `target` supply.
     fn outputs(&self, target: Target) -> impl ExactSizeIterator<Item = Value> + use<> {
         let region = self.frames[target.depth].region;
-        self.body.outputs(if target.restarts { region } else { self.regions.end(region) })
+        self.body.outputs(match self.body[region].op {
+            Op::End => self.body[region].region(),
+            _ if target.restarts => region,
+            _ => self.regions.end(region),
+        })
     }
 
     /// Starts an edge. If its region's end only leads to another exit, the edge goes where that one does.
@@ -214,7 +253,12 @@ impl Flow<'_> {
         while is_plain(exit) {
             let first_result = self.regions.end(self.body[exit].region()).offset(1);
             let next = first_result.offset(args.len());
-            if !matches!(self.body[next].op, Op::Exit | Op::Continue) || !(self.compact || is_plain(next)) {
+            let goes_on = match self.body[next].op {
+                Op::Exit => self.compact || is_plain(next),
+                Op::Continue => self.compact && !self.loops[self.body[next].region().index()].is_convergent,
+                _ => false,
+            };
+            if !goes_on {
                 break;
             }
             let value_of = |&arg: &Value| match arg.index().checked_sub(first_result.index()) {
@@ -223,17 +267,21 @@ impl Flow<'_> {
             };
             (args, exit) = (self.body.args(next).iter().map(value_of).collect(), next);
         }
-        let inst = self.body[exit];
-        self.leave(Target { depth: self.depth_of(inst.region()), restarts: inst.op == Op::Continue }, args);
+        let (region, restarts) = (self.body[exit].region(), self.body[exit].op == Op::Continue);
+        let depth = self.depth_of(region) + usize::from(restarts && self.has_wrapped_body(region));
+        self.leave(Target { depth, restarts }, args);
     }
 
     fn leave(&mut self, target: Target, args: Args) {
         self.edges.push(Edge { port: self.graph.leave(), target, args, has_passed: false });
     }
 
-    /// Records the results of a region that has ended.
-    fn set_results(&mut self, region: Value, args: &[Value]) {
-        for (result, &arg) in self.body.outputs(self.regions.end(region)).zip(args) {
+    /// Goes on at the cursor after a region that has ended with these results.
+    fn go_on(&mut self, region: Value, args: Args) {
+        if self.body[region].op == Op::End {
+            return self.leave(Target { depth: self.depth_of(self.body[region].region()), restarts: true }, args);
+        }
+        for (result, arg) in self.body.outputs(self.regions.end(region)).zip(args) {
             let is_marked = |value: Value| self.body[value].flags.contains(Flags::NON_UNIFORM);
             if is_marked(result) && arg.is_local() && !is_marked(arg) {
                 self.body[result].op = Op::Copy;
@@ -252,6 +300,9 @@ impl Flow<'_> {
         else {
             return false;
         };
+        if !matches!(self.loops[the_loop.index()], LoopFacts { continues: 1, is_convergent: false }) {
+            return false;
+        }
         let (start, end) =
             (self.regions.end(self.frames[depth].region).index() + 1, self.regions.end(the_loop).index());
         let tail = &self.body.insts()[start..end];
@@ -265,8 +316,7 @@ impl Flow<'_> {
         };
         let ending: SmallVec<[Op; 8]> = self.body.insts()[test.index()..end].iter().take(7).map(role).collect();
         use Op::{Continue, Else, End, Exit, If, Unreachable};
-        self.continues[the_loop.index()] == 1
-            && matches!(
+        matches!(
                 ending[..],
                 [Continue]
                     | [If, Exit, Else, End, End, Continue]
