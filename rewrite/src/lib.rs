@@ -42,7 +42,7 @@ pub fn optimize(
         saturate("egraph", module, settings, model, Phase::Vectors, watcher)?;
     }
     if settings.level == Level::Size {
-        passes::shrink(module, settings, watcher)?;
+        passes::shrink(module, watcher)?;
         saturate("egraph", module, settings, model, Phase::Vectors, watcher)?;
     }
     watcher.run("unused-globals", module, |module| {

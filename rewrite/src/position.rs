@@ -196,8 +196,6 @@ fn rounds(inst: Inst) -> bool {
 /// Freezes what positions and invariant outputs are computed from. Returns the line of each matrix product saved.
 pub(crate) fn freeze(module: &mut Module, settings: &Settings) -> Vec<Option<Line>> {
     let mut saved = Vec::new();
-    let makes_positions =
-        |entry: &EntryPoint| !matches!(entry.stage, ExecutionModel::Fragment | ExecutionModel::GLCompute);
     let is_invariant = |global: &GlobalVariable| global.decorations.has(Decoration::Invariant);
     if !module.entry_points.iter().any(makes_positions) && !module.globals.values().any(is_invariant) {
         return saved;
@@ -224,4 +222,9 @@ pub(crate) fn freeze(module: &mut Module, settings: &Settings) -> Vec<Option<Lin
         });
     }
     saved
+}
+
+/// Whether an entry point's stage may write `Position`.
+pub(crate) fn makes_positions(entry: &EntryPoint) -> bool {
+    !matches!(entry.stage, ExecutionModel::Fragment | ExecutionModel::GLCompute)
 }

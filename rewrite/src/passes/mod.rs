@@ -40,13 +40,25 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     if level == Level::None {
         return Ok(());
     }
-    if level == Level::Size && module.functions.len() > 1 {
+    // A position must round alike at every level, so the same calls must be inlined into it.
+    let is_sparing = level == Level::Size && !module.entry_points.iter().any(crate::position::makes_positions);
+    if is_sparing && module.functions.len() > 1 {
         // What is worth inlining depends on how large each function really is.
         watcher.run("by-value", module, |module| Ok(size::pass_by_value(module)))?;
         watcher.run("promote", module, |module| Ok(promote(module)))?;
         watcher.run("clean", module, |module| Ok(clean(module)))?;
     }
-    let inlining = if level == Level::Size { Inlining::Size } else { Inlining::Speed };
+    inline_and_promote(module, if is_sparing { Inlining::Size } else { Inlining::Speed }, watcher)?;
+    // Before unrolling, whose reach depends on the level.
+    let regrouped =
+        watcher.require("freeze-position", module, |module| Ok(crate::position::freeze(module, settings)))?;
+    for line in regrouped {
+        watcher.chose(module, "position_chain", line, crate::position::SAVED_PER_MATRIX);
+    }
+    simplify_regions(module, level, watcher)
+}
+
+fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn Watcher) -> Result<()> {
     watcher.run("inline", module, |module| inline(module, inlining))?;
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
@@ -55,12 +67,10 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
             break;
         }
     }
-    // Before unrolling, whose reach depends on the level.
-    let regrouped =
-        watcher.require("freeze-position", module, |module| Ok(crate::position::freeze(module, settings)))?;
-    for line in regrouped {
-        watcher.chose(module, "position_chain", line, crate::position::SAVED_PER_MATRIX);
-    }
+    Ok(())
+}
+
+fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher) -> Result<()> {
     run_and_clean(watcher, "loop-guards", module, loops::drop_loop_guards)?;
     let mut budget = loops::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {
@@ -100,11 +110,12 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
 
 /// What [`Level::Size`] does between two runs of the e-graph: it packs scalars into vectors, and simplifies again now
 /// that functions and branches have their final sizes.
-pub fn shrink(module: &mut Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<()> {
+pub fn shrink(module: &mut Module, watcher: &mut dyn Watcher) -> Result<()> {
     watcher.run("unused-calls", module, |module| Ok(size::drop_unused_calls(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
     run_and_clean(watcher, "pack", module, size::pack)?;
-    simplify(module, settings, watcher)
+    inline_and_promote(module, Inlining::Size, watcher)?;
+    simplify_regions(module, Level::Size, watcher)
 }
 
 /// Runs an optional pass on each function. Returns whether it changed any.
