@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 use shirr_ir::spirv::Op as S;
 use shirr_ir::{Body, Effect, Flags, Func, Member, Module, Op, Shuffle, Spelling, StructData, Type, Value};
+use shirr_rewrite::passes::is_storage_only;
 use smallvec::SmallVec;
 
 use super::signs::{self, Classes, Sign};
@@ -232,6 +233,10 @@ impl Chooser<'_> {
                 if arg.is_local() && wanted != own {
                     function.choices[arg.index()].has_twin = true;
                 }
+            }
+            if function.body.origin(value).name.is_some() && is_storage_only(module, inst.ty) {
+                // The validator counts a name among the uses that such a value may not have.
+                function.body.origin_mut(value).name = None.into();
             }
             let ty = if is_signed[value.index()] { inst.ty.signed() } else { inst.ty };
             let form = match (choice.form, inst.op, inst.op.info().spelling) {

@@ -24,6 +24,7 @@ use shirr_ir::{Func, Module, Result, Watcher};
 
 pub use self::calls::{keep_entry_point, remove_unreachable_functions};
 pub use self::clean::clean;
+pub use self::fold::is_storage_only;
 pub use self::inline::{Inlining, MAX_INLINED_GROWTH, inline};
 pub use self::pointers::{forward_copies, remove_unused_globals};
 pub use self::promote::promote;

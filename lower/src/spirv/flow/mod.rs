@@ -317,12 +317,12 @@ impl Flow<'_> {
         let ending: SmallVec<[Op; 8]> = self.body.insts()[test.index()..end].iter().take(7).map(role).collect();
         use Op::{Continue, Else, End, Exit, If, Unreachable};
         matches!(
-                ending[..],
-                [Continue]
-                    | [If, Exit, Else, End, End, Continue]
-                    | [If, End, Else, Exit, End, Continue]
-                    | [If, Exit, Else, Continue, End, Unreachable]
-                    | [If, Continue, Else, Exit, End, Unreachable]
-            )
+            ending[..],
+            [Continue]
+                | [If, Exit, Else, End, End, Continue]
+                | [If, End, Else, Exit, End, Continue]
+                | [If, Exit, Else, Continue, End, Unreachable]
+                | [If, Continue, Else, Exit, End, Unreachable]
+        )
     }
 }

@@ -13,7 +13,8 @@ pub fn pass_by_value(module: &mut Module) -> bool {
     let mut by_value: SecondaryMap<Func, Vec<bool>> = SecondaryMap::new();
     for &function in graph.order.iter().filter(|&&function| !graph.functions[function].is_root) {
         let declared = &module.functions[function];
-        let holds_value = |ty| matches!(module.types.pointee(ty), Some((StorageClass::Function, held)) if mergeable.allows(held));
+        let holds_value =
+            |ty| matches!(module.types.pointee(ty), Some((StorageClass::Function, held)) if mergeable.allows(held));
         by_value[function] = declared.params.iter().map(|&(ty, _)| holds_value(ty)).collect();
     }
     for &function in graph.order.iter().filter(|&&function| !graph.functions[function].sites.is_empty()) {
@@ -43,10 +44,13 @@ fn temporaries(body: &Body) -> Vec<bool> {
         if inst.op.effect() == Effect::Marker {
             last_marker = value;
         }
-        for (position, arg) in body.args(value).iter().enumerate().filter(|(_, arg)| body.op_of(**arg) == Some(Op::Variable)) {
+        for (position, arg) in
+            body.args(value).iter().enumerate().filter(|(_, arg)| body.op_of(**arg) == Some(Op::Variable))
+        {
             let variable = arg.index();
             uses[variable] = uses[variable].saturating_add(1);
-            is_temporary[variable] = inst.op == Op::Call && uses[variable] == 2 && stored_at[variable] > Some(last_marker);
+            is_temporary[variable] =
+                inst.op == Op::Call && uses[variable] == 2 && stored_at[variable] > Some(last_marker);
             stored_at[variable] = (inst.op == Op::Store && position == 0).then_some(value);
         }
     }
@@ -57,7 +61,9 @@ fn rewrite(module: &mut Module, function: Func, by_value: &SecondaryMap<Func, Ve
     let count = module.functions[function].params.len();
     module.rebuild(function, |out| {
         let params: Vec<Value> = out.old.values().take(count).map(|param| out.copy(param)).collect();
-        for (index, &param) in params.iter().enumerate().filter(|&(index, _)| by_value[function].get(index) == Some(&true)) {
+        for (index, &param) in
+            params.iter().enumerate().filter(|&(index, _)| by_value[function].get(index) == Some(&true))
+        {
             let (_, held) = out.pointee(param);
             out.module.functions[function].params[index] = (held, Default::default());
             out.body[param].ty = held.signless();
@@ -71,7 +77,9 @@ fn rewrite(module: &mut Module, function: Func, by_value: &SecondaryMap<Func, Ve
             if out.old[value].op == Op::Call {
                 out.line = out.old.origin(value).line.expand();
                 out.flags = Default::default();
-                for (arg, _) in args.iter_mut().zip(&by_value[Func::from_u32(out.old[value].imm)]).filter(|(_, is)| **is) {
+                for (arg, _) in
+                    args.iter_mut().zip(&by_value[Func::from_u32(out.old[value].imm)]).filter(|(_, is)| **is)
+                {
                     *arg = out.load(*arg);
                 }
             }

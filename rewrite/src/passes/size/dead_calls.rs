@@ -40,7 +40,8 @@ pub fn drop_unused_calls(module: &mut Module) -> bool {
 fn needed(body: &Body, is_pure: &SecondaryMap<Func, bool>) -> Vec<bool> {
     let mut is_needed = vec![false; body.len()];
     for (value, inst) in body.values().zip(body.insts()).rev() {
-        let may_go = inst.op.effect() == Effect::Speculatable || (inst.op == Op::Call && is_pure[Func::from_u32(inst.imm)]);
+        let may_go =
+            inst.op.effect() == Effect::Speculatable || (inst.op == Op::Call && is_pure[Func::from_u32(inst.imm)]);
         if is_needed[value.index()] || !may_go {
             is_needed[value.index()] = true;
             body.args(value).iter().filter(|arg| arg.is_local()).for_each(|arg| is_needed[arg.index()] = true);

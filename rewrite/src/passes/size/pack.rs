@@ -5,9 +5,10 @@
 //! still computed by the same ops, so no rounding changes.
 
 use hashbrown::HashMap;
-use shirr_ir::spirv::Capability;
-use shirr_ir::{Algebra, Body, Copier, Effect, Func, Kind, Module, Op, Regions, Scalar, Traits, Type, Value};
+use shirr_ir::{Algebra, Body, Copier, Effect, Func, Kind, Module, Op, Regions, Traits, Value};
 use smallvec::SmallVec;
+
+use crate::passes::is_storage_only;
 
 /// How many vector instructions one search may find, and how long a chain of them may be.
 const MAX_BUNDLES: usize = 256;
@@ -57,7 +58,17 @@ pub fn pack(module: &mut Module, function: Func) -> bool {
     let body = &module.functions[function].body;
     let fates = body.use_counts().into_iter().map(|uses| Fate { uses, is_extracted: false }).collect();
     let (regions, fuel) = (Regions::new(body), FUEL_PER_INSTRUCTION * body.len());
-    let mut packer = Packer { module, body, regions, bundles: vec![], by_members: HashMap::new(), fates, undo: vec![], growth: 0, fuel };
+    let mut packer = Packer {
+        module,
+        body,
+        regions,
+        bundles: vec![],
+        by_members: HashMap::new(),
+        fates,
+        undo: vec![],
+        growth: 0,
+        fuel,
+    };
     for construct in body.values().filter(|&value| body[value].op == Op::Construct && body[value].ty.is_vector()) {
         let parts = body.args(construct);
         let runs: SmallVec<[&[Value]; 4]> = parts.chunk_by(|&a, &b| packer.are_alike(a, b)).collect();
@@ -73,7 +84,9 @@ pub fn pack(module: &mut Module, function: Func) -> bool {
 impl Packer<'_> {
     fn are_alike(&self, a: Value, b: Value) -> bool {
         let (Some(op), body) = (self.body.op_of(a), self.body) else { return false };
-        let types = |value: Value| [value].into_iter().chain(body.args(value).iter().copied()).map(|it| self.module.type_of(body, it));
+        let types = |value: Value| {
+            [value].into_iter().chain(body.args(value).iter().copied()).map(|it| self.module.type_of(body, it))
+        };
         body.op_of(b) == Some(op)
             && a != b
             && op.effect() == Effect::Speculatable
@@ -81,18 +94,7 @@ impl Packer<'_> {
             && !op.info().operands.contains(&Kind::Index)
             && (body[a].imm, body[a].flags, self.regions.arm(a)) == (body[b].imm, body[b].flags, self.regions.arm(b))
             && types(a).eq(types(b))
-            && types(a).all(|ty| self.may_be_lane(ty))
-    }
-
-    /// A module may be allowed to convert narrow types, but not to construct vectors of them.
-    fn may_be_lane(&self, ty: Type) -> bool {
-        let needs = match ty.scalar() {
-            Some(Scalar::F16) => Capability::Float16,
-            Some(Scalar::U16) => Capability::Int16,
-            Some(Scalar::U8) => Capability::Int8,
-            _ => return ty.is_scalar(),
-        };
-        ty.is_scalar() && self.module.header.capabilities.contains(&needs)
+            && types(a).all(|ty| ty.is_scalar() && !is_storage_only(self.module, ty))
     }
 
     /// Packs `parts` of a construct, which goes if they are all of it, unless that saves nothing.
@@ -105,7 +107,8 @@ impl Packer<'_> {
         parts.iter().for_each(|&part| self.release(part));
         for index in (first..self.bundles.len()).rev() {
             for member in self.bundles[index].members.clone() {
-                if self.fates[member.index()].uses > 0 && !std::mem::replace(&mut self.fate(member).is_extracted, true) {
+                if self.fates[member.index()].uses > 0 && !std::mem::replace(&mut self.fate(member).is_extracted, true)
+                {
                     self.body.args(member).iter().for_each(|&arg| self.release(arg));
                 }
             }
@@ -126,7 +129,9 @@ impl Packer<'_> {
     fn release(&mut self, value: Value) {
         let mut pending: SmallVec<[Value; 16]> = smallvec::smallvec![value];
         while let Some(value) = pending.pop() {
-            if self.body.op_of(value).is_none_or(|op| op.effect() != Effect::Speculatable) || self.fates[value.index()].uses == 0 {
+            if self.body.op_of(value).is_none_or(|op| op.effect() != Effect::Speculatable)
+                || self.fates[value.index()].uses == 0
+            {
                 continue;
             }
             self.fate(value).uses -= 1;
@@ -190,7 +195,8 @@ impl Packer<'_> {
     fn gather(&mut self, lanes: &[Value], takes_scalar: bool) {
         let is_splat = lanes.iter().all(|&lane| lane == lanes[0]);
         let sources: Option<SmallVec<[_; 4]>> = lanes.iter().map(|&lane| self.source(lane)).collect();
-        let of_one = sources.filter(|sources| sources.iter().all(|source| source.0 == sources[0].0) && !(is_splat && takes_scalar));
+        let of_one = sources
+            .filter(|sources| sources.iter().all(|source| source.0 == sources[0].0) && !(is_splat && takes_scalar));
         let is_whole = of_one.as_ref().is_some_and(|sources| {
             let count = self.module.type_of(self.body, sources[0].0).lanes();
             sources.iter().map(|source| source.1).eq(0..count)

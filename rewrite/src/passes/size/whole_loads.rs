@@ -5,6 +5,7 @@ use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Algebra, Body, Flags, Func, Module, Op, Regions, Type, Value};
 
 use crate::Memory;
+use crate::passes::is_storage_only;
 
 /// A load of a vector or matrix, or of a known part of one.
 struct Load<'b> {
@@ -22,7 +23,8 @@ pub fn load_whole_vectors(module: &mut Module, memory: &Memory, function: Func) 
     }
     module.rebuild(function, |out| {
         for value in out.old.values() {
-            let Some(Load { path, part: Some(part) }) = is_widened[value.index()].then(|| describe(out.module, out.old, value)).flatten()
+            let Some(Load { path, part: Some(part) }) =
+                is_widened[value.index()].then(|| describe(out.module, out.old, value)).flatten()
             else {
                 out.copy(value);
                 continue;
@@ -67,14 +69,14 @@ fn describe<'b>(module: &Module, body: &'b Body, load: Value) -> Option<Load<'b>
     let path = body.matches(pointer[0], Op::Access).unwrap_or(pointer);
     let (space, base) = module.types.pointee(module.type_of(body, path[0]))?;
     let is_marked = |value: Value| value.is_local() && body[value].flags.contains(Flags::NON_UNIFORM);
-    // A module may be allowed to load narrow types, but not to take them apart.
-    let is_plain = body[load].ty.scalar()?.bits() >= 32 && !is_marked(load) && !is_marked(pointer[0]);
+    let is_plain = !is_storage_only(module, body[load].ty) && !is_marked(load) && !is_marked(pointer[0]);
     if !is_plain || !matches!(space, StorageClass::Input | StorageClass::Uniform | StorageClass::PushConstant) {
         return None;
     }
     let step = |ty: Type, &index: &Value| module.types.part(ty, module.known(index).unwrap_or(0) as u32);
     let (&last, outer) = path.split_last()?;
-    let whole = outer.get(1..).and_then(|indices| indices.iter().try_fold(base, step)).filter(|ty| ty.scalar().is_some());
+    let whole =
+        outer.get(1..).and_then(|indices| indices.iter().try_fold(base, step)).filter(|ty| ty.scalar().is_some());
     Some(match whole.zip(module.known(last)) {
         Some((whole, part)) if part < module.part_count(whole)?.into() => Load { path: outer, part: Some(part as u32) },
         _ => Load { path, part: None },
