@@ -5,7 +5,7 @@
 //! or is needed in only one branch. A cheap value that several branches need is computed in each.
 
 use egg::Id;
-use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Value};
+use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::extract::Selection;
@@ -85,7 +85,9 @@ impl Placer<'_, '_> {
             return smallvec![self.refine(id, home, latest, feeds_convergent)];
         }
         let is_needed_anyway = users().any(|slot| regions.arm(slot) == regions.arm(latest));
-        if is_needed_anyway || self.afford(id, latest, self.graph.context.recomputes).is_none() {
+        // A condition that is kept across a branch leaves the flags for a register, and is tested again.
+        let is_condition = self.graph[id].ty == Type::BOOL && self.graph.context.recomputes > 0;
+        if is_needed_anyway || (!is_condition && self.afford(id, latest, self.graph.context.recomputes).is_none()) {
             return smallvec![self.refine(id, latest, latest, feeds_convergent)];
         }
         let mut slots: SmallVec<_> = users().map(|slot| if self.reaches(home, slot) { home } else { slot }).collect();

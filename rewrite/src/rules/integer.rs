@@ -34,6 +34,7 @@ pub(super) static RULES: RuleSet = rules! {
     mul_shifted:       (IMul (Shl x k) m) => (IMul x (Shl m k)), if (ULt k WIDTH);
     mul_offset:        (IMul (IAdd x k) m) <=> (IAdd (IMul x m) (IMul k m));
     mul_constant_last: (IMul (IMul x k) y) <=> (IMul (IMul x y) k);
+    mul_regroup:       (IMul (IMul x y) z) <=> (IMul x (IMul y z));
 
     udiv_one:          (UDiv x 1) => x;
     udiv_pow2:         (UDiv x k) => (UShr x (LowestBit k)), if (IEq (And k (ISub k 1)) 0), if (INe k 0);

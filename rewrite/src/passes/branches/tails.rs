@@ -148,6 +148,7 @@ impl Pairer<'_> {
         let may_differ = |position: usize, [a, b]: Pair| match op {
             Op::Store => position == 1,
             Op::ImageWrite if position == 2 => true,
+            Op::FConvert | Op::UConvert | Op::SConvert => true,
             // Code is better for knowing a constant, and some operands must be one.
             _ if !a.is_local() || !b.is_local() => false,
             Op::Access => self.may_diverge(pair[0], position),
