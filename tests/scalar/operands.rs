@@ -3,7 +3,7 @@
 use shirr_ir::interpret::Random;
 use shirr_ir::{Kind, Op, Scalar};
 
-/// The bits of an operand of `op`. Vulkan leaves open a huge exponent, and the angle of what is not finite.
+/// The bits of an operand of `op`. Vulkan leaves open a huge exponent, `acosh` far below one, and the angle of what is not finite.
 pub fn operand(random: &mut Random, op: Op, scalar: Scalar) -> u64 {
     match (op, number(random, scalar)) {
         (Op::Ldexp, _) if scalar.is_int() => (random.below(253) as i64 - 126) as u64 & scalar.mask(),
@@ -11,6 +11,7 @@ pub fn operand(random: &mut Random, op: Op, scalar: Scalar) -> u64 {
             random.below(6)
         }
         (Op::Atan2, bits) if !scalar.decode(bits).is_finite() => scalar.encode(3.0),
+        (Op::Acosh, bits) => scalar.encode(scalar.decode(bits).abs()),
         (_, bits) => bits,
     }
 }

@@ -14,6 +14,9 @@ const USAGE: &str = "usage: run-ptx [--gpu] [--seeds N] [--options '-O3 --float 
 
 Each compute shader (.spv, .wgsl or .ir) runs on seeded inputs, and a test file also makes its own runs.";
 
+/// How many seeds are tried for each one on which a kernel should write something.
+const PATIENCE: u64 = 8;
+
 #[derive(Debug, Default)]
 struct Totals {
     same: usize,
@@ -27,6 +30,7 @@ struct Totals {
 
 struct Job {
     device: Box<dyn Device>,
+    is_gpu: bool,
     seeds: u64,
     section: Section,
     totals: Totals,
@@ -49,12 +53,17 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Checked<Totals> {
-    let mut job =
-        Job { device: Box::new(Executor::default()), seeds: 4, section: Section::new("")?, totals: Totals::default() };
+    let mut job = Job {
+        device: Box::new(Executor::default()),
+        is_gpu: false,
+        seeds: 4,
+        section: Section::new("")?,
+        totals: Totals::default(),
+    };
     let (mut arguments, mut pending) = (std::env::args().skip(1), Vec::new());
     while let Some(argument) = arguments.next() {
         match &argument[..] {
-            "--gpu" => job.device = gpu()?,
+            "--gpu" => (job.device, job.is_gpu) = (gpu()?, true),
             "--seeds" => job.seeds = arguments.next().and_then(|count| count.parse().ok()).ok_or(USAGE)?,
             "--options" => job.section = Section::new(&arguments.next().ok_or(USAGE)?)?,
             flag if flag.starts_with('-') => return Err(USAGE.into()),
@@ -101,7 +110,7 @@ impl Job {
         if module.as_ref().is_ok_and(|module| !is_compute(module)) {
             return Ok(());
         }
-        let translation = match module.and_then(|module| Translation::new(&module, &self.section.options)) {
+        let mut translation = match module.and_then(|module| Translation::new(&module, &self.section.options)) {
             Err(error) if error.kind() != ErrorKind::Internal => {
                 self.totals.refused += 1;
                 println!("refused  {}: {}", path.display(), error.to_string().lines().next().unwrap_or_default());
@@ -109,11 +118,20 @@ impl Job {
             }
             translation => translation.map_err(|error| error.to_string())?,
         };
+        translation.may_race = true;
         translation.kernels().try_for_each(|(kernel, entry)| {
             let (mut ran, mut written, mut excuse) = (0, 0, String::new());
-            for seed in 0..self.seeds {
-                match translation.compare(&*self.device, (kernel, entry), &Inputs::seeded(kernel.source, entry, seed)) {
-                    (Comparison::Same, changed) => (ran, written) = (ran + 1, written + changed),
+            let mut useful = 0;
+            // Many kernels find nothing to do on most inputs.
+            for seed in 0..self.seeds * PATIENCE {
+                if useful == self.seeds {
+                    break;
+                }
+                let inputs = Inputs { is_robust: !self.is_gpu, ..Inputs::seeded(kernel.source, entry, seed) };
+                match translation.compare(&*self.device, (kernel, entry), &inputs) {
+                    (Comparison::Same, changed) => {
+                        (ran, written, useful) = (ran + 1, written + changed, useful + u64::from(changed > 0))
+                    }
                     (Comparison::CannotRun(why), _) => excuse = why,
                     (Comparison::Differs(how), _) => return Err(format!("`{}`, seed {seed}: {how}", entry.name)),
                 }

@@ -60,7 +60,7 @@ fn check_run(device: &dyn Device, source: &ir::Module, section: &Section, run: &
         let outcome = if values_hold {
             match compiled.run(device, &kernel.inputs, &kernel.reference) {
                 Err(error) if error.kind == ErrorKind::Unsupported => return Ok(false),
-                outputs => outputs.map_err(|error| error.message).and_then(|outputs| kernel.judge(outputs)),
+                outputs => outputs.map_err(|error| error.message).and_then(|(outputs, _)| kernel.judge(outputs)),
             }
         } else {
             match translation.compare(device, (compiled, entry), &kernel.inputs).0 {

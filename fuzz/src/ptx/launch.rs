@@ -21,8 +21,10 @@ pub struct Compiled<'a> {
 }
 
 impl Compiled<'_> {
-    /// Runs the kernel. `expected` is what the interpreter gave: a texel that rounds to it is reported as it.
-    pub fn run(&self, device: &dyn Device, inputs: &Inputs, expected: &Outputs) -> ptx_run::Result<Outputs> {
+    /// Runs the kernel, and tells too whether its threads raced on a buffer.
+    ///
+    /// `expected` is what the interpreter gave: a texel that rounds to it is reported as it.
+    pub fn run(&self, device: &dyn Device, inputs: &Inputs, expected: &Outputs) -> ptx_run::Result<(Outputs, bool)> {
         let mut binder = Binder {
             compiled: self,
             inputs,
@@ -49,7 +51,7 @@ impl Compiled<'_> {
         }
         memory.extend(images.iter().map(|(&slot, &image)| (slot, read_back(&launch.images[image], slot, expected))));
         let memory = memory.into_iter().map(|(slot, bytes)| (slot, bytes.into_iter().map(Some).collect())).collect();
-        Ok(Outputs { memory, ..Outputs::default() })
+        Ok((Outputs { memory, ..Outputs::default() }, launch.has_race))
     }
 
     /// Rounds each image's texels to its format, which the interpreter does not know.

@@ -40,6 +40,8 @@ pub struct Translation {
     output: Output,
     /// Whether floats must have the same bits.
     pub is_exact: bool,
+    /// Whether the inputs may be ones on which invocations race, so that a difference then proves nothing.
+    pub may_race: bool,
 }
 
 impl Translation {
@@ -54,6 +56,7 @@ impl Translation {
         let is_approximate = |word: &str| String::from_utf8_lossy(output.bytes()).contains(word);
         Ok(Self {
             source,
+            may_race: false,
             is_exact: options.float == FloatMode::Strict && !is_approximate(".approx") && !is_approximate("tex."),
             output,
         })
@@ -83,7 +86,12 @@ impl Translation {
             Err(stop) => return (Comparison::CannotRun(stop.to_string()), 0),
         };
         let comparison = match kernel.run(device, &inputs, &reference.outputs) {
-            Ok(outputs) => reference.judge(&Ok(outputs), self.is_exact),
+            Ok((outputs, true))
+                if self.may_race && reference.judge(&Ok(outputs.clone()), self.is_exact) != Comparison::Same =>
+            {
+                Comparison::CannotRun("its invocations race on a buffer".into())
+            }
+            Ok((outputs, _)) => reference.judge(&Ok(outputs), self.is_exact),
             Err(error) if error.kind == ErrorKind::Unsupported => Comparison::CannotRun(error.message),
             Err(error) => Comparison::Differs(error.message),
         };

@@ -169,6 +169,9 @@ impl Machine<'_> {
         if index >= texture.channels {
             return Some(f64::from(index == 3));
         }
+        if texel.view == 0 && self.inputs.is_robust {
+            return Some(0.0);
+        }
         let bytes = self.memory.lane(Pointer { offset: texel.offset + 4 * index as i64, ..texel }, channel, 0)?;
         read_lane(bytes, channel).map(|bits| channel.decode(bits))
     }

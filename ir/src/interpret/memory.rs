@@ -275,7 +275,7 @@ impl Machine<'_> {
         let lanes = (0..ty.lanes() * ty.columns()).map(|lane| {
             let bytes = self.memory.lane(self.lane_pointer(pointer, lane), scalar, invocation);
             self.fault = self.fault.or(bytes.is_none().then_some(OUT_OF_BOUNDS));
-            let bytes = bytes?;
+            let Some(bytes) = bytes else { return (self.inputs.is_robust && pointer.view != 0).then_some(0) };
             // Part of a word may have been written, as by a packed store.
             bytes.iter_mut().filter(|byte| is_arbitrary && byte.is_none()).for_each(|byte| *byte = Some(0x5a));
             read_lane(bytes, scalar)

@@ -93,6 +93,8 @@ pub struct Inputs {
     pub image_size: u32,
     /// How many steps the run may take. A step is about one instruction of one invocation.
     pub budget: u64,
+    /// Whether a read past the end of a buffer or outside an image gives zeros, and not an undefined value.
+    pub is_robust: bool,
 }
 
 impl Default for Inputs {
@@ -106,6 +108,7 @@ impl Default for Inputs {
             subgroup_size: 8,
             image_size: 4,
             budget: 10_000_000,
+            is_robust: false,
         }
     }
 }

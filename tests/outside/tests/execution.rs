@@ -115,7 +115,7 @@ fn twin(name: &str) -> Checked {
     let cuda = format!("#define PARAMETERS {}\n{}{text}", parameters.join(", "), read("twins/prelude.cuh")?);
     let kernel = Kernel { name: "twin".into(), ..ours.kernel.clone() };
     let check = |maker: &str, compiled: Compiled| {
-        let found = compiled.run(&device, &inputs, &expected).map_err(|why| format!("{maker}: {why}"))?;
+        let (found, _) = compiled.run(&device, &inputs, &expected).map_err(|why| format!("{maker}: {why}"))?;
         // A GPU's filter has eight bits of weight.
         let tolerance = if name == "textures" { 1e-2 } else { 1e-3 };
         let bytes = |outputs: &Outputs, slot| outputs.memory[slot].iter().flatten().copied().collect::<Vec<u8>>();

@@ -34,6 +34,8 @@ pub struct Launch {
     pub placed: Vec<(usize, u64)>,
     /// Whether the kernel is known to stray out of bounds. The executor then drops such stores, and a GPU refuses.
     pub strays: bool,
+    /// Set by the executor if threads raced on a buffer, so that the results depend on their order.
+    pub has_race: bool,
 }
 
 /// One parameter of a kernel. Buffers and images are named by their index in the [`Launch`].

@@ -39,21 +39,56 @@ impl Space {
     }
 }
 
-const WRITTEN: u8 = 1;
-const READ_AS_CONSTANT: u8 = 2;
+/// A thread at some time. Time passes at each barrier and between blocks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    pub thread: u32,
+    pub time: u32,
+    /// When the thread's block started.
+    pub block_start: u32,
+}
+
+impl Moment {
+    /// Whether no barrier lies between an earlier access and this one.
+    fn races_with(self, earlier: Option<Self>) -> bool {
+        earlier.is_some_and(|other| {
+            other.time < self.block_start || (other.time == self.time && other.thread != self.thread)
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Use { Read, ReadOnly, Write, Update }
+
+/// What has been done to a byte of global memory.
+#[derive(Clone, Copy, Debug, Default)]
+struct History {
+    read: Option<Moment>,
+    written: Option<Moment>,
+    is_updated: bool,
+    is_read_only: bool,
+}
 
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub space: Space,
     pub alignment: usize,
     pub bytes: Vec<u8>,
-    /// For each byte of global memory, what has been done to it.
-    history: Vec<u8>,
+    /// Whether two threads used a byte of it without a barrier between them, and not both to read or to update.
+    pub has_race: bool,
+    history: Vec<History>,
 }
 
 impl Segment {
     pub fn new(space: Space, alignment: usize, bytes: Vec<u8>) -> Self {
-        Self { space, alignment, history: vec![0; if space == Space::Global { bytes.len() } else { 0 }], bytes }
+        Self {
+            space,
+            alignment,
+            has_race: false,
+            history: vec![History::default(); if space == Space::Global { bytes.len() } else { 0 }],
+            bytes,
+        }
     }
 
     pub fn of(variable: &Variable) -> Self {
@@ -68,17 +103,23 @@ impl Segment {
     }
 
     /// The bytes of one access that it holds, which must be aligned, and in keeping with any read-only access.
-    pub fn access(&mut self, offset: usize, size: usize, writes: bool, is_read_only: bool) -> Result<&mut [u8]> {
+    pub fn access(&mut self, offset: usize, size: usize, usage: Use, now: Moment) -> Result<&mut [u8]> {
         let (space, start) = (self.space, offset - self.alignment);
         if !offset.is_multiple_of(size) {
             fail!(Fault, "a misaligned access to {size} bytes at {start} of a {space:?} allocation");
         }
-        if writes && space == Space::Const {
+        if matches!(usage, Use::Write | Use::Update) && space == Space::Const {
             fail!(Fault, "a store to constant memory");
         }
         for history in self.history.iter_mut().skip(start).take(size) {
-            *history |= if writes { WRITTEN } else { READ_AS_CONSTANT * u8::from(is_read_only) };
-            if *history == WRITTEN | READ_AS_CONSTANT {
+            self.has_race |= now.races_with(history.written) || (usage == Use::Write && now.races_with(history.read));
+            match usage {
+                Use::Read => history.read = Some(now),
+                Use::ReadOnly => history.is_read_only = true,
+                Use::Write => history.written = Some(now),
+                Use::Update => history.is_updated = true,
+            }
+            if history.is_read_only && (history.written.is_some() || history.is_updated) {
                 fail!(Fault, "byte {start} of a buffer is both written and read through the read-only cache");
             }
         }

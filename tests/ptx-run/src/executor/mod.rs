@@ -15,7 +15,7 @@ mod warp;
 
 use std::time::Duration;
 
-use memory::{Segment, Space};
+use memory::{Moment, Segment, Space};
 use thread::{State, Thread};
 
 use crate::{Argument, Device, Image, Launch, Result, Sampler, fail};
@@ -50,6 +50,7 @@ struct Machine<'l> {
     /// Where an access out of bounds goes, if that is allowed.
     nowhere: Option<[u8; 32]>,
     budget: u64,
+    now: Moment,
 }
 
 impl Machine<'_> {
@@ -91,15 +92,18 @@ impl Machine<'_> {
 
     /// Runs the threads of one block to their end.
     fn run_block(&mut self, block: &mut [Thread], text: &str) -> Result<()> {
+        self.now.block_start = self.now.time;
         loop {
             let mut is_moving = false;
-            for warp in block.chunks_mut(32) {
-                for thread in warp.iter_mut().filter(|thread| thread.state == State::Ready) {
+            for (warp, first) in block.chunks_mut(32).zip((0..).step_by(32)) {
+                for (thread, index) in warp.iter_mut().zip(first..).filter(|pair| pair.0.state == State::Ready) {
+                    self.now.thread = index;
                     thread.run(self).map_err(|error| error.on_line(thread.line, text))?;
                     is_moving |= thread.state == State::Ready;
                 }
                 is_moving |= warp::meet(warp)?;
             }
+            self.now.time += u32::from(!is_moving);
             if !is_moving && !warp::pass_barrier(block)? {
                 return Ok(());
             }
@@ -129,6 +133,7 @@ impl Device for Executor {
             objects: Vec::new(),
             nowhere: launch.strays.then_some([0; 32]),
             budget: self.budget,
+            now: Moment::default(),
         };
         let buffers: Vec<u64> = launch.buffers.iter().map(|bytes| machine.allocate(bytes.clone())).collect();
         let place =
@@ -143,6 +148,7 @@ impl Device for Executor {
             });
             machine.run_block(&mut threads.collect::<Result<Vec<_>>>()?, ptx)?;
         }
+        launch.has_race = machine.segments.iter().any(|segment| segment.has_race);
         let results = machine.segments.into_iter().skip(module.variables.len());
         launch.buffers.iter_mut().zip(results).for_each(|(buffer, segment)| *buffer = segment.bytes);
         Ok(None)

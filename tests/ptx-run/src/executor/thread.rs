@@ -1,7 +1,7 @@
 //! One thread, which runs until it has to wait for others.
 
 use super::decode::{Access, Action};
-use super::memory::{Segment, Space, get, put};
+use super::memory::{Segment, Space, Use, get, put};
 use super::syntax::{Function, Instruction, Module, Operand, Special};
 use super::{JUNK, Machine};
 use crate::{Result, fail};
@@ -144,19 +144,21 @@ impl<'m> Thread<'m> {
             }
             (Action::Load(access), [results, address]) => {
                 let mut lanes = [0; 4];
-                let bytes = self.bytes(machine, access, address, false)?.chunks(access.ty.bytes());
+                let bytes = self
+                    .bytes(machine, access, address, if access.is_read_only { Use::ReadOnly } else { Use::Read })?
+                    .chunks(access.ty.bytes());
                 bytes.zip(&mut lanes).for_each(|(bytes, lane)| *lane = access.ty.integer(get(bytes)) as u64);
                 self.write_all(results, lanes);
             }
             (Action::Store(access), [address, values]) => {
                 let lanes = self.inputs(values.members());
-                let bytes = self.bytes(machine, access, address, true)?.chunks_mut(access.ty.bytes());
+                let bytes = self.bytes(machine, access, address, Use::Write)?.chunks_mut(access.ty.bytes());
                 bytes.zip(lanes).for_each(|(bytes, lane)| put(bytes, lane));
             }
             (&Action::Atomic(ref access, ref update, has_result), _) => {
                 let (result, rest) = operands.split_at(has_result.into());
                 let [_, b, c, _] = self.inputs(rest);
-                let bytes = self.bytes(machine, access, &rest[0], true)?;
+                let bytes = self.bytes(machine, access, &rest[0], Use::Update)?;
                 let old = get(bytes);
                 put(bytes, update.0([old, b, c, 0]));
                 result.iter().for_each(|result| self.write(result, old));
@@ -202,7 +204,7 @@ impl<'m> Thread<'m> {
         machine: &'a mut Machine,
         access: &Access,
         address: &Operand,
-        writes: bool,
+        usage: Use,
     ) -> Result<&'a mut [u8]> {
         let (address, size) = (self.read(address), access.ty.bytes() * access.lanes);
         let placed = machine.placed.iter().find(|placed| placed.0.contains(&address));
@@ -212,7 +214,7 @@ impl<'m> Thread<'m> {
             if matches!(space, Space::Local | Space::Param) { &mut self.stack } else { &mut machine.segments };
         let segment = segments.get_mut(index).filter(|segment| segment.space == space);
         match (segment.filter(|segment| segment.holds(offset, size)), &mut machine.nowhere) {
-            (Some(segment), _) => segment.access(offset, size, writes, access.is_read_only),
+            (Some(segment), _) => segment.access(offset, size, usage, machine.now),
             (None, Some(nowhere)) => {
                 nowhere.fill(0);
                 Ok(&mut nowhere[..size])
