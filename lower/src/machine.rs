@@ -27,6 +27,7 @@ fn lane_price(&Candidate { op, args, uniform, ty, .. }: &Candidate) -> Cost {
     let fused = |ops: &[Op]| fed_by(ops).map_or(UNIT, |shared| if shared { UNIT / 2 } else { FREE });
     let price = match op {
         FNeg | FAbs | Bitcast | Copy => FREE,
+        FAdd | FSub if args.iter().any(|arg| arg.op == Some(FMul) && arg.trivial_lanes > 0) => FREE,
         FAdd | FSub => fused(&[FMul, FDiv, Normalize]),
         FClamp if is_float(&args[1], 0.0) && is_float(&args[2], 1.0) && args[0].op.is_some() => UNIT / 4,
         IMul if args[1].splat.is_some_and(u64::is_power_of_two) => UNIT,

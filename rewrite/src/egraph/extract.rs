@@ -30,12 +30,12 @@ pub(super) struct Selection<'g, 'a> {
     stack: Vec<Id>,
 }
 
-/// The weight of each class's price: more in a loop, unless the class can leave it.
+/// The weight of each class's price: more in a loop, unless the class is the same on every trip.
 pub(super) fn weights(graph: &Graph, survey: &Survey) -> Vec<i64> {
     let weight = |id: Id| {
         let around = |position: Value| Some(survey.loops[position.index()]).filter(|&region| region != Value::NONE);
         let loops = std::iter::successors(around(Value::local(graph[id].home as usize)), |&region| around(region));
-        let stays = |region: &Value| !graph.context.hoists || region.index() <= graph[id].ready as usize;
+        let stays = |region: &Value| region.index() <= graph[id].ready as usize;
         LOOP_WEIGHT.pow(loops.take(16).filter(stays).take(MAX_LOOP_DEPTH as usize).count() as u32)
     };
     (0..graph.len()).map(|index| if graph.context.weighs_loops { weight(index.into()) } else { 1 }).collect()

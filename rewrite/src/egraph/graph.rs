@@ -36,6 +36,8 @@ pub(super) struct Class {
     /// How often the input uses it, as far as the input has been read.
     pub uses: u32,
     pub uniform: bool,
+    /// Whether it is a vector of length one, up to rounding.
+    pub is_unit: bool,
     /// How many lanes are the float constant 0 or 1.
     trivial_lanes: u8,
     /// Whether it is a scalar, vector or matrix whose every lane is known.
@@ -175,7 +177,7 @@ impl<'a> Graph<'a> {
             home: self.here,
             ready: 0,
             uses: 0,
-            uniform: false,
+            uniform: false, is_unit: false,
             trivial_lanes: 0,
             is_number: false,
             alternatives: 0..0,
@@ -272,6 +274,13 @@ impl<'a> Graph<'a> {
         self.guarded.get(node).copied().filter(|&id| self.dominates_here(self[id].home))
     }
 
+    /// Whether the graph has `op` on the operands of `node`.
+    pub fn has(&self, op: Op, node: &Node) -> bool {
+        let mut other = Node { head: Head::Op(op), ..node.clone() };
+        self.sort_operands(op, &mut other);
+        self.existing(&mut other, false).is_some()
+    }
+
     /// Whether what was read at `position` is visible at the instruction being read.
     pub fn dominates_here(&self, position: u32) -> bool {
         position == self.here
@@ -323,17 +332,33 @@ impl<'a> Graph<'a> {
             (node.guard, ready) = (self.here + 1, self.here);
         }
         let price = self.price(op, &node, uniform);
-        let parts = node.args.iter().filter(|_| op == Op::Construct && node.ty.is_vector());
-        let trivial_lanes = parts.map(|&part| self[part].trivial_lanes).sum();
+        let (trivial_lanes, is_unit) = (self.trivial_lanes(op, &node), self.is_unit(op, &node));
         self.classes.push(Class {
             shapes: shape(op),
             price,
             ready,
-            uniform,
-            trivial_lanes,
-            ..self.blank(node.ty, facts)
+            uniform, is_unit, trivial_lanes, ..self.blank(node.ty, facts)
         });
         self.egg.add_uncanonical(node)
+    }
+
+    fn trivial_lanes(&self, op: Op, node: &Node) -> u8 {
+        match op {
+            Op::Construct if node.ty.is_vector() => node.args.iter().map(|&part| self[part].trivial_lanes).sum(),
+            // The product stays for the sake of NaNs, but drivers drop it.
+            Op::FMul if self[node.args[1]].facts.known() == Some(0) => node.ty.lanes() as u8,
+            _ => 0,
+        }
+    }
+
+    fn is_unit(&self, op: Op, node: &Node) -> bool {
+        let all_are = |args: &[Id]| args.iter().all(|&arg| self[arg].is_unit);
+        match op {
+            Op::Normalize => !node.flags.contains(Flags::RELAXED),
+            Op::FNeg | Op::Reflect => all_are(&node.args),
+            Op::Select => self.first_as(node.args[0], Op::Splat).is_some() && all_are(&node.args[1..]),
+            _ => false,
+        }
     }
 
     /// Makes each offer an alternative of `id`. Nodes from `start` on were built for the purpose.

@@ -2,6 +2,7 @@
 
 use egg::Id;
 use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
+use hashbrown::HashMap;
 
 use super::assumptions::Assumptions;
 use super::graph::Graph;
@@ -50,6 +51,9 @@ struct Importer<'i, 'a> {
     skeleton: Skeleton,
     history: History,
     assumptions: Assumptions,
+    /// Counts the stretches of code in which the set of running invocations cannot change.
+    stretch: u32,
+    quad_ops: HashMap<Node, Id>,
     open: Vec<Open>,
     /// What holds of the results that come next, last first.
     results: Vec<Facts>,
@@ -64,6 +68,8 @@ pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleto
         skeleton: Skeleton::default(),
         history: History::new(),
         assumptions: Assumptions::default(),
+        stretch: 0,
+ quad_ops: HashMap::new(),
         open: Vec::new(),
         results: Vec::new(),
     };
@@ -77,6 +83,9 @@ impl Importer<'_, '_> {
         graph.here = value.index() as u32;
         graph.budget += graph.context.nodes_per_instruction;
         let args: Args = self.body.args(value).iter().map(|&arg| self.operand(arg)).collect();
+        if matches!(inst.op.effect(), Effect::Marker | Effect::Effect) && inst.op != Op::Store {
+            self.stretch += 1;
+        }
         let class = match inst.op.effect() {
             _ if matches!(inst.op, Op::Load | Op::ImageRead) => self.read_load(value, args),
             Effect::Speculatable | Effect::Guarded => self.float(value, args),
@@ -84,6 +93,7 @@ impl Importer<'_, '_> {
                 self.keep(value, &args);
                 return self.read_control(value, &args);
             }
+            _ if matches!(inst.op, Op::Sample | Op::Derivative) => self.read_quad_op(value, args),
             _ => self.read_effect(value, &args),
         };
         self.classes[value.index()] = class;
@@ -158,6 +168,17 @@ impl Importer<'_, '_> {
             if is_plain {
                 self.history.saw(self.graph, args[0], class);
             }
+            class
+        })
+    }
+
+    /// A sample or derivative is the same as an earlier one only if the same invocations run both.
+    fn read_quad_op(&mut self, value: Value, args: Args) -> Id {
+        let inst = self.body[value];
+        let node = Node { guard: self.stretch, ..Node::new(inst.op, inst.ty, inst.imm, inst.flags, args) };
+        self.quad_ops.get(&node).copied().unwrap_or_else(|| {
+            let class = self.read_effect(value, &node.args);
+            self.quad_ops.insert(node, class);
             class
         })
     }

@@ -28,7 +28,9 @@ impl Graph<'_> {
         // The base is what all taps share, so it is the older term unless that is a constant.
         let swaps = op == Op::FAdd && sum.args[1] < sum.args[0] && !self[sum.args[1]].is_number;
         let (base, step) = (sum.args[usize::from(swaps)], sum.args[usize::from(!swaps)]);
-        if self[base].uses < 2 {
+        // A difference of two positions is exact when it is small, which the difference of their images is not.
+        let is_tap = op == Op::FAdd || self[step].is_number || self.as_scaled(step).is_some() || self.has(Op::FAdd, &sum);
+        if self[base].uses < 2 || !is_tap {
             return;
         }
         self.offer("distribute_map", offers, |graph| {

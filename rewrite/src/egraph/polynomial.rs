@@ -97,9 +97,10 @@ impl<'f, 'a> Flattener<'f, 'a> {
             }
             match collected.iter_mut().find(|other| other.factors == term.factors) {
                 Some(other) => {
-                    let (sum, largest) =
-                        (other.coefficient + term.coefficient, other.coefficient.abs().max(term.coefficient.abs()));
-                    other.coefficient = Some(sum).filter(|sum| sum.abs() >= largest / 64.0)?;
+                    let sum = other.coefficient + term.coefficient;
+                    let largest = other.coefficient.abs().max(term.coefficient.abs());
+                    let least = if term.factors.is_empty() { largest / 64.0 } else { largest };
+                    other.coefficient = Some(sum).filter(|sum| sum.abs() >= least)?;
                     self.has_merged = true;
                 }
                 None => collected.push(term),
@@ -153,6 +154,8 @@ impl<'f, 'a> Flattener<'f, 'a> {
             Some(Op::Splat | Op::FNeg) => Some(Reach::Terms),
             Some(Op::FMul | Op::FDiv) if is_alone => Some(Reach::Terms),
             Some(Op::FMul) if node.args[0] == node.args[1] => Some(Reach::Everything),
+            // A difference is exact when it is small, which its multiplied-out terms are not.
+            Some(Op::FSub) if sums > Some(Reach::Terms) && !node.args.iter().any(|&arg| self.graph[arg].is_number) => None,
             Some(Op::FAdd | Op::FSub) if is_alone => sums,
             Some(Op::Dot) if is_alone => sums.map(|sums| sums.max(Reach::Constants)),
             Some(Op::Mix) if is_alone && node.ty.is_vector() => sums.map(|_| Reach::Everything),

@@ -28,6 +28,7 @@ pub(super) static RULES: RuleSet = rules! {
     fdiv_one:        (FDiv x 1) => x;
     fdiv_constant:   (FDiv x k) => (FMul x (FDiv 1 k)), needs ROUNDING;
     fdiv_sqrt:       (FDiv x (Sqrt y)) <=> (FMul x (Rsqrt y)), needs ROUNDING;
+    fdiv_series:     (FAdd (FDiv x (FSub 1 x)) 1) => (FDiv 1 (FSub 1 x)), needs ROUNDING;
     fma_one:         (Fma x 1 y) => (FAdd x y);
     fma_zero:        (Fma x y 0) => (FMul x y), needs ZERO_SIGN;
 
@@ -43,9 +44,13 @@ pub(super) static RULES: RuleSet = rules! {
     fclamp_again:    (FClamp (FClamp x k m) k m) => (FClamp x k m);
     fclamp_spelled:  (FMin (FMax x k) m) <=> (FClamp x k m), if (FLe k m);
     floor_floor:     (Floor (Floor x)) => (Floor x);
+    mix_spelled:     (FAdd (FMul x (FSub 1 z)) (FMul y z)) <=> (Mix x y z), needs ROUNDING;
     mix_same:        (Mix x x y) => x, needs ROUNDING ZERO_SIGN FINITE;
     mix_from_zero:   (Mix 0 x y) => (FMul x y), needs ROUNDING ZERO_SIGN;
 
+    sin_negated:     (Sin (FNeg x)) => (FNeg (Sin x)), needs ROUNDING;
+    cos_negated:     (Cos (FNeg x)) => (Cos x), needs ROUNDING;
+    cos_absolute:    (Cos (FAbs x)) => (Cos x), needs ROUNDING;
     pow_one:         (Pow x 1) => x, needs ROUNDING ZERO_SIGN;
     pow_two:         (Pow x 2) => (FMul x x), needs ROUNDING;
     pow_half:        (Pow x 0.5) => (Sqrt x), needs ROUNDING ZERO_SIGN;

@@ -14,7 +14,12 @@ pub(super) static RULES: RuleSet = rules! {
 
     dot_scaled:        (Dot (FMul x (Splat z)) y) <=> (FMul (Dot x y) z), needs ROUNDING ZERO_SIGN;
     dot_normalized:    (Dot (Normalize x) y) <=> (FMul (Dot x y) (Rsqrt (Dot x x))), needs ROUNDING ZERO_SIGN;
-    normalize_twice:   (Normalize (Normalize x)) => (Normalize x), needs ROUNDING;
+    dot_of_sum:        (Dot (FAdd x z) y) <=> (FAdd (Dot x y) (Dot z y)), needs ROUNDING ZERO_SIGN;
+    dot_negated:       (Dot (FNeg x) y) <=> (FNeg (Dot x y)), needs ZERO_SIGN;
+    normalize_scaled:  (FMul (Normalize x) (Splat y)) <=> (FMul x (Splat (FMul y (Rsqrt (Dot x x))))), needs ROUNDING;
+    normalize_flipped: (Select (Splat c) (FNeg x) x) <=> (FMul x (Splat (Select c {-1} 1)));
+    normalize_kept:    (Select (Splat c) x (FNeg x)) <=> (FMul x (Splat (Select c 1 {-1})));
+    normalize_negated: (Normalize (FNeg x)) => (FNeg (Normalize x));
     normalize_spelled: (FDiv x (Splat (Length x))) <=> (Normalize x), needs ROUNDING;
     length_squared:    (FMul (Length x) (Length x)) => (Dot x x), needs ROUNDING;
     length_difference: (Length (FSub x y)) <=> (Distance x y);
