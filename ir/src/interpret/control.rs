@@ -27,8 +27,10 @@ impl From<Datum> for Register {
     }
 }
 
-pub(super) fn lanes(mask: Mask) -> impl DoubleEndedIterator<Item = usize> + Clone {
-    (0..(Mask::BITS - mask.leading_zeros()) as usize).filter(move |lane| mask >> lane & 1 == 1)
+/// The invocations in a mask. A filtered range would do, but LLVM takes many minutes to unroll one.
+pub(super) fn lanes(mask: Mask) -> impl Iterator<Item = usize> + Clone {
+    let rests = std::iter::successors(Some(mask), |&rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
 /// A region or a call that invocations are in.

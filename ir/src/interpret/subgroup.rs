@@ -141,7 +141,7 @@ impl Subgroup {
             Op::BallotBit => ballot()? >> index().filter(|&index| index < size.into())? & 1,
             Op::BallotCount => (ballot()? & reach(GroupOperation::from_u32(inst.imm)?, lane, 0)).count_ones().into(),
             Op::BallotLowest => lanes(ballot()?).next()? as u64,
-            Op::BallotHighest => lanes(ballot()?).next_back()? as u64,
+            Op::BallotHighest => lanes(ballot()?).last()? as u64,
             _ => return None,
         };
         Some(Datum::splat(inst.ty, bits))
