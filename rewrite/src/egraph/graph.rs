@@ -177,7 +177,8 @@ impl<'a> Graph<'a> {
             home: self.here,
             ready: 0,
             uses: 0,
-            uniform: false, is_unit: false,
+            uniform: false,
+            is_unit: false,
             trivial_lanes: 0,
             is_number: false,
             alternatives: 0..0,
@@ -337,7 +338,10 @@ impl<'a> Graph<'a> {
             shapes: shape(op),
             price,
             ready,
-            uniform, is_unit, trivial_lanes, ..self.blank(node.ty, facts)
+            uniform,
+            is_unit,
+            trivial_lanes,
+            ..self.blank(node.ty, facts)
         });
         self.egg.add_uncanonical(node)
     }

@@ -69,7 +69,7 @@ pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleto
         history: History::new(),
         assumptions: Assumptions::default(),
         stretch: 0,
- quad_ops: HashMap::new(),
+        quad_ops: HashMap::new(),
         open: Vec::new(),
         results: Vec::new(),
     };

@@ -29,7 +29,8 @@ impl Graph<'_> {
         let swaps = op == Op::FAdd && sum.args[1] < sum.args[0] && !self[sum.args[1]].is_number;
         let (base, step) = (sum.args[usize::from(swaps)], sum.args[usize::from(!swaps)]);
         // A difference of two positions is exact when it is small, which the difference of their images is not.
-        let is_tap = op == Op::FAdd || self[step].is_number || self.as_scaled(step).is_some() || self.has(Op::FAdd, &sum);
+        let is_tap =
+            op == Op::FAdd || self[step].is_number || self.as_scaled(step).is_some() || self.has(Op::FAdd, &sum);
         if self[base].uses < 2 || !is_tap {
             return;
         }

@@ -77,7 +77,10 @@ pub(crate) fn run(
     let (rounds, nodes_per_instruction) = match settings.level {
         _ if watcher.skips("explore") => (0, 0),
         Level::Full => (4, 32),
-        _ => (std::env::var("RO").map_or(2, |s| s.parse().unwrap()), std::env::var("NP").map_or(8, |s| s.parse().unwrap())),
+        _ => (
+            std::env::var("RO").map_or(2, |s| s.parse().unwrap()),
+            std::env::var("NP").map_or(8, |s| s.parse().unwrap()),
+        ),
     };
     let context = Context {
         model,

@@ -38,7 +38,9 @@ impl Graph<'_> {
             Op::Bitcast | Op::Repack | Op::UConvert | Op::SConvert | Op::FConvert => {
                 self.undo_conversion(op, node).or_else(|| self.compute_once(op, node))
             }
-            Op::Normalize if self.freedoms(node.flags).contains(Freedoms::ROUNDING) => Some(node.args[0]).filter(|&id| self[id].is_unit),
+            Op::Normalize if self.freedoms(node.flags).contains(Freedoms::ROUNDING) => {
+                Some(node.args[0]).filter(|&id| self[id].is_unit)
+            }
             Op::Select => self.simplify_select(node).or_else(|| self.compute_once(op, node)),
             Op::Construct if !node.ty.is_vector() => self.simplify_aggregate(node),
             Op::Construct | Op::Insert | Op::Shuffle if node.ty.is_vector() && self.context.keeps_vectors => {

@@ -155,7 +155,9 @@ impl<'f, 'a> Flattener<'f, 'a> {
             Some(Op::FMul | Op::FDiv) if is_alone => Some(Reach::Terms),
             Some(Op::FMul) if node.args[0] == node.args[1] => Some(Reach::Everything),
             // A difference is exact when it is small, which its multiplied-out terms are not.
-            Some(Op::FSub) if sums > Some(Reach::Terms) && !node.args.iter().any(|&arg| self.graph[arg].is_number) => None,
+            Some(Op::FSub) if sums > Some(Reach::Terms) && !node.args.iter().any(|&arg| self.graph[arg].is_number) => {
+                None
+            }
             Some(Op::FAdd | Op::FSub) if is_alone => sums,
             Some(Op::Dot) if is_alone => sums.map(|sums| sums.max(Reach::Constants)),
             Some(Op::Mix) if is_alone && node.ty.is_vector() => sums.map(|_| Reach::Everything),
