@@ -15,6 +15,8 @@ pub use machine::Machine;
 /// Every target's own rules, so that each can be checked.
 pub static TARGET_RULES: &[&shirr_rewrite::RuleSet] = &[
     &spirv::RULES,
+    #[cfg(feature = "dxil")]
+    &dxil::RULES,
     #[cfg(feature = "ptx")]
     &ptx::RULES,
 ];

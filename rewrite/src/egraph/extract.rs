@@ -38,7 +38,7 @@ pub(super) fn weights(graph: &Graph, survey: &Survey) -> Vec<i64> {
         let stays = |region: &Value| region.index() <= graph[id].ready as usize;
         LOOP_WEIGHT.pow(loops.take(16).filter(stays).take(MAX_LOOP_DEPTH as usize).count() as u32)
     };
-    (0..graph.len()).map(|index| if graph.context.weighs_loops { weight(index.into()) } else { 1 }).collect()
+    (0..graph.len()).map(|index| if graph.context.is_for_speed { weight(index.into()) } else { 1 }).collect()
 }
 
 impl<'g, 'a> Selection<'g, 'a> {

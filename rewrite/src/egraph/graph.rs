@@ -399,7 +399,9 @@ impl<'a> Graph<'a> {
 
     /// Whether the node being inserted may get alternatives.
     pub fn may_explore(&self) -> bool {
-        self.exploring < self.context.rounds && self.len() < self.budget && self.may_simplify()
+        // Even an exact alternative changes what a driver fuses, and the choice depends on the rest of the shader.
+        let is_frozen = self.flags.contains(Flags::FROZEN);
+        self.exploring < self.context.rounds && self.len() < self.budget && self.may_simplify() && !is_frozen
     }
 
     /// The freedoms that a node with these flags gives.

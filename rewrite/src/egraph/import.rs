@@ -12,6 +12,9 @@ use super::survey::Survey;
 use crate::Facts;
 use crate::memory::Target;
 
+/// After this many instructions, each adds only a quarter as much to the budget for exploring, to bound memory.
+const FULL_BUDGET: usize = 1 << 15;
+
 /// The instructions that stay where they are, and the classes that they use.
 #[derive(Default)]
 pub(super) struct Skeleton {
@@ -81,7 +84,7 @@ impl Importer<'_, '_> {
     fn read(&mut self, value: Value) {
         let (inst, graph) = (self.body[value], &mut *self.graph);
         graph.here = value.index() as u32;
-        graph.budget += graph.context.nodes_per_instruction;
+        graph.budget += graph.context.nodes_per_instruction / if value.index() < FULL_BUDGET { 1 } else { 4 };
         let args: Args = self.body.args(value).iter().map(|&arg| self.operand(arg)).collect();
         if matches!(inst.op.effect(), Effect::Marker | Effect::Effect) && inst.op != Op::Store {
             self.stretch += 1;

@@ -24,7 +24,7 @@ use self::graph::Graph;
 use self::place::Schedule;
 use self::survey::Survey;
 use crate::memory::Memory;
-use crate::{Cost, CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};
+use crate::{CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};
 
 /// What stays the same for every function of a module.
 struct Context<'a> {
@@ -44,11 +44,8 @@ struct Context<'a> {
     rounds: u32,
     /// How many nodes each instruction adds to the budget for exploring.
     nodes_per_instruction: usize,
-    weighs_loops: bool,
-    hoists: bool,
-    sinks: bool,
-    /// The most that is spent on computing a value again, rather than keeping it alive across a branch.
-    recomputes: Cost,
+    /// Whether it matters how often an instruction runs, and not only that it is there.
+    is_for_speed: bool,
 }
 
 impl Context<'_> {
@@ -77,10 +74,7 @@ pub(crate) fn run(
     let (rounds, nodes_per_instruction) = match settings.level {
         _ if watcher.skips("explore") => (0, 0),
         Level::Full => (4, 32),
-        _ => (
-            std::env::var("RO").map_or(2, |s| s.parse().unwrap()),
-            std::env::var("NP").map_or(8, |s| s.parse().unwrap()),
-        ),
+        _ => (2, 8),
     };
     let context = Context {
         model,
@@ -101,14 +95,7 @@ pub(crate) fn run(
         keeps_vectors: phase == Phase::Vectors,
         rounds,
         nodes_per_instruction,
-        recomputes: if settings.level == Level::Size {
-            0
-        } else {
-            std::env::var("RE").map_or(40, |s| s.parse().unwrap())
-        },
-        weighs_loops: settings.level != Level::Size,
-        hoists: settings.level != Level::Size && std::env::var_os("HOIST").is_some(),
-        sinks: settings.level != Level::Size && std::env::var_os("SINK").is_some(),
+        is_for_speed: settings.level != Level::Size,
     };
     let mut explanations = Vec::new();
     for function in module.live_functions() {

@@ -15,6 +15,12 @@ use super::node::{Head, Node};
 use super::survey::Survey;
 use crate::{Cost, UNIT};
 
+/// The most that is spent on computing a value again, rather than keeping it alive across a branch.
+const RECOMPUTED: Cost = 5 * UNIT / 2;
+/// The least price at which a value sinks into a branch or leaves a loop. Moving cheaper ones costs more in registers
+/// than it saves, and drivers do it where it pays.
+const WORTH_MOVING: Cost = 4 * UNIT;
+
 /// The opening marker of the region that an arm belongs to.
 fn region_of(body: &Body, arm: Value) -> Value {
     if body[arm].op.opens_region() { arm } else { body[arm].region() }
@@ -85,9 +91,9 @@ impl Placer<'_, '_> {
             return smallvec![self.refine(id, home, latest, feeds_convergent)];
         }
         let is_needed_anyway = users().any(|slot| regions.arm(slot) == regions.arm(latest));
-        // A condition that is kept across a branch leaves the flags for a register, and is tested again.
-        let is_condition = self.graph[id].ty == Type::BOOL && self.graph.context.recomputes > 0;
-        if is_needed_anyway || (!is_condition && self.afford(id, latest, self.graph.context.recomputes).is_none()) {
+        // A condition that is kept across a branch takes a lane mask and a spill.
+        let is_cheap = || self.graph[id].ty.is_bool() || self.afford(id, latest, RECOMPUTED).is_some();
+        if is_needed_anyway || !self.graph.context.is_for_speed || !is_cheap() {
             return smallvec![self.refine(id, latest, latest, feeds_convergent)];
         }
         let mut slots: SmallVec<_> = users().map(|slot| if self.reaches(home, slot) { home } else { slot }).collect();
@@ -98,14 +104,17 @@ impl Placer<'_, '_> {
 
     /// Sinks a class from `slot` into the one branch that needs it, or lifts it out of loops.
     fn refine(&self, id: Id, mut slot: Value, latest: Value, feeds_convergent: bool) -> Value {
-        let (class, context, loops) = (&self.graph[id], self.graph.context, &self.survey.loops);
+        let (class, loops) = (&self.graph[id], &self.survey.loops);
+        if !self.graph.context.is_for_speed || class.price < WORTH_MOVING {
+            return slot;
+        }
         let is_conditional =
             self.survey.regions.arm(latest).is_some_and(|arm| arm > slot && self.body[arm].op != Op::Block);
-        if context.sinks && is_conditional && !feeds_convergent && loops[latest.index()] == loops[slot.index()] {
+        if is_conditional && !feeds_convergent && loops[latest.index()] == loops[slot.index()] {
             slot = latest;
         }
         let can_leave = |region: Value| region != Value::NONE && region.index() > class.ready as usize;
-        while context.hoists && class.price >= UNIT && can_leave(loops[slot.index()]) {
+        while can_leave(loops[slot.index()]) {
             slot = loops[slot.index()];
         }
         slot
