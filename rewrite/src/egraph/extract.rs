@@ -157,14 +157,14 @@ impl<'g, 'a> Selection<'g, 'a> {
     /// For each class, the cheapest option if each operand's cost is spread over all who might use it.
     fn estimate(&self) -> Vec<u8> {
         let (graph, size) = (self.graph, self.graph.len());
-        // A class that the input does not compute is as shared as the number of classes that could use it.
+        // A class's users are those in the input, and those that an alternative would add.
         let (mut users, mut last_user) = (self.references.clone(), vec![usize::MAX; size]);
         for index in (0..size).rev() {
             if users[index] > 0 {
                 for pick in 0..=graph.alternatives(index.into()).len() as u8 {
                     for operand in self.option(index.into(), pick).1.iter().map(|&id| usize::from(id)) {
                         let is_new = std::mem::replace(&mut last_user[operand], index) != index;
-                        users[operand] += u32::from(is_new && self.references[operand] == 0);
+                        users[operand] += u32::from(is_new && (pick > 0 || self.references[index] == 0));
                     }
                 }
             }
@@ -177,8 +177,9 @@ impl<'g, 'a> Selection<'g, 'a> {
             };
             let options = (1..=graph.alternatives(index.into()).len() as u8).map(cost);
             let (cost, pick) = options.fold(cost(0), |best, other| if other.0 < best.0 { other } else { best });
-            // What the input shares will most likely be computed whatever its users choose.
-            shares[index] = if self.references[index] > 1 { 0.0 } else { cost / f64::from(users[index]) };
+            // What the input computes and many could use will most likely stay, whatever they choose.
+            let stays = self.references[index] > 1 || (self.references[index] == 1 && users[index] > 2);
+            shares[index] = if stays { 0.0 } else { cost / f64::from(users[index]) };
             picks[index] = pick;
         }
         picks

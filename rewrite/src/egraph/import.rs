@@ -1,8 +1,8 @@
 //! Reading a function into the graph. Speculatable and guarded ops float; everything else stays as a skeleton.
 
 use egg::Id;
-use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
 use hashbrown::HashMap;
+use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
 
 use super::assumptions::Assumptions;
 use super::graph::Graph;

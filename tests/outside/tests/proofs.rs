@@ -10,8 +10,10 @@ const WORK: u32 = 1_500_000;
 fn solve(instances: impl Iterator<Item = Instance>) -> Vec<(Instance, String)> {
     let (stated, problems): (Vec<_>, Vec<_>) =
         instances.filter_map(|instance| smt::counterexample(&instance).map(|problem| (instance, problem))).unzip();
-    let script: String =
-        problems.iter().map(|problem| format!("(set-option :rlimit {WORK})\n{problem}(check-sat)\n(reset)\n")).collect();
+    let script: String = problems
+        .iter()
+        .map(|problem| format!("(set-option :rlimit {WORK})\n{problem}(check-sat)\n(reset)\n"))
+        .collect();
     let answers = String::from_utf8(run_on("z3", &["-smt2"], "rules.smt2", script.as_bytes()).unwrap()).unwrap();
     assert_eq!(answers.lines().count(), stated.len(), "{answers}");
     stated.into_iter().zip(answers.lines().map(String::from)).collect()
@@ -33,7 +35,8 @@ fn every_integer_rule_is_proved() {
     let mut only_narrow = Vec::new();
     for &name in &rules {
         let own = || answers.iter().filter(|(instance, _)| instance.rule.name == name);
-        let (narrowest, answer) = own().min_by_key(|(instance, _)| input_bits(instance)).unwrap_or_else(|| panic!("{name} cannot be stated"));
+        let (narrowest, answer) =
+            own().min_by_key(|(instance, _)| input_bits(instance)).unwrap_or_else(|| panic!("{name} cannot be stated"));
         if answer != "unsat" {
             assert!(input_bits(narrowest) <= 24, "z3 cannot finish {name}, and it has too many inputs to try");
             exhaust(narrowest).unwrap();
