@@ -113,7 +113,17 @@ impl Placer<'_, '_> {
         if is_conditional && !feeds_convergent && loops[latest.index()] == loops[slot.index()] {
             slot = latest;
         }
-        let can_leave = |region: Value| region != Value::NONE && region.index() > class.ready as usize;
+        // A driver shares such a value itself if it unrolls, and a shorter body might make it unroll a long loop.
+        let is_counted = |region: Value| {
+            let mut counters = self
+                .body
+                .outputs(region)
+                .take(8)
+                .filter_map(|param| self.survey.counter(self.body, self.graph.module, param));
+            counters.any(|counter| !counter.limit.is_local())
+        };
+        let can_leave =
+            |region: Value| region != Value::NONE && region.index() > class.ready as usize && !is_counted(region);
         while can_leave(loops[slot.index()]) {
             slot = loops[slot.index()];
         }
