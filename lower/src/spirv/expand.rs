@@ -1,13 +1,18 @@
 //! Rewrites what the module's version of SPIR-V has no instruction for. Most functions have none of it.
 
+use shirr_ir::spirv::{Capability, StorageClass};
 use shirr_ir::{
     Algebra, Body, Builder, Copier, Effect, Flags, MAX_ARGS, Module, Op, Result, Scalar, Spelling, Type, Value, bail,
 };
+use shirr_rewrite::passes::{Inlining, inline};
 use smallvec::SmallVec;
 
 /// Expands other targets' ops and, before SPIR-V 1.4, selects and logical copies of aggregates. Rebuilds a sampled
-/// image wherever it is used in another block.
+/// image wherever it is used in another block, and inlines if a call takes a pointer that SPIR-V cannot pass.
 pub fn expand(module: &mut Module) -> Result<()> {
+    if module.functions.values().any(|function| passes_inner_pointer(module, &function.body)) {
+        inline(module, Inlining::Pointers)?;
+    }
     for function in module.live_functions() {
         let body = &module.functions[function].body;
         if body.values().any(|value| is_missing(module, body, value)) || has_distant_sampled_image(body) {
@@ -15,6 +20,21 @@ pub fn expand(module: &mut Module) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether a call is given a pointer into the middle of a variable, where only whole ones are allowed.
+fn passes_inner_pointer(module: &Module, body: &Body) -> bool {
+    let has = |capability| module.header.capabilities.contains(&capability);
+    let is_refused = |&arg: &Value| match body.matches(arg, Op::Access).and_then(|_| module.types.pointee(body[arg].ty))
+    {
+        Some((StorageClass::StorageBuffer, _)) => {
+            !has(Capability::VariablePointersStorageBuffer) && !has(Capability::VariablePointers)
+        }
+        Some((StorageClass::Workgroup, _)) => !has(Capability::VariablePointers),
+        Some((StorageClass::UniformConstant | StorageClass::PhysicalStorageBuffer, _)) | None => false,
+        Some(_) => true,
+    };
+    body.values().filter_map(|value| body.matches(value, Op::Call)).flatten().any(is_refused)
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 use shirr::{Level, Options, Target};
 use shirr_fuzz::file::TestFile;
 use shirr_outside::runs::{Kernel, test_files};
@@ -12,7 +12,9 @@ const LEVELS: [Level; 3] = [Level::None, Level::Speed, Level::Size];
 
 fn main() -> std::io::Result<()> {
     let mut trials = vec![Trial::test("draw", || Ok(draw()?))];
-    trials.extend(test_files()?.into_iter().map(|(name, path)| Trial::test(name, move || Ok(check_file(&path)?))));
+    trials.extend(
+        test_files()?.into_iter().map(|(name, path)| Trial::ignorable_test(name, move || Ok(check_file(&path)?))),
+    );
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
@@ -23,29 +25,39 @@ fn compile(module: &shirr::Module, options: &Options, level: Level) -> Checked<V
     validate_with(&bytes, &["--allow-vulkan-32-bit-bitwise"]).map(|()| bytes)
 }
 
-fn check_file(path: &Path) -> Checked {
-    let file = TestFile::open(path)?;
+/// A file whose runs the device cannot do, such as those of other stages or subgroup sizes, is reported as ignored.
+fn check_file(path: &Path) -> Checked<Completion> {
+    let (file, mut is_checked, mut is_left_out) = (TestFile::open(path)?, false, false);
     for section in file.sections.iter().filter(|section| section.error.is_none()) {
         let module = file.unoptimized(section)?;
-        if !module.entry_points.is_empty() && matches!(section.options.target, Target::Spirv(_)) {
+        let (runs, is_for_spirv) = (file.runs(&module)?, matches!(section.options.target, Target::Spirv(_)));
+        if !module.entry_points.is_empty() && (is_for_spirv || !runs.is_empty()) {
             compile(&file.module().map_err(|error| error.to_string())?, &section.options, section.options.level)?;
+            is_checked = true;
         }
         let options = Options { entry: None, stage: None, constants: Vec::new(), ..section.options.clone() };
-        for run in file.runs(&module)? {
-            let is_possible = run.inputs.subgroup_size == device::subgroup_size()?
-                && (run.inputs.aliases.is_empty() || !options.no_alias);
-            let Some(kernel) = Kernel::new(&module, &run)?.filter(|_| is_possible) else { continue };
-            for level in LEVELS {
-                let bytes = compile(&kernel.module, &options, level)?;
-                let outcome =
-                    kernel.judge(device::dispatch(&device::as_written(&bytes), &kernel.entry, &kernel.inputs)?);
-                outcome.map_err(|why| {
-                    format!("{:?} at {level:?}: {why}\n{}", run.start, disassemble(&bytes).unwrap_or_default())
-                })?;
+        for run in runs.iter().filter(|run| run.inputs.aliases.is_empty() || !options.no_alias) {
+            match Kernel::new(&module, run)? {
+                Some(kernel) if run.inputs.subgroup_size == device::subgroup_size()? => execute(&kernel, &options)
+                    .map(|()| is_checked = true)
+                    .map_err(|why| format!("{:?} {why}", run.start))?,
+                _ => is_left_out = true,
             }
         }
     }
-    Ok(())
+    Ok(match (is_left_out, is_checked) {
+        (true, _) => Completion::ignored_with("nothing failed, but not every run suits the device"),
+        (_, false) => Completion::ignored_with("it has neither runs nor SPIR-V"),
+        _ => Completion::Completed,
+    })
+}
+
+fn execute(kernel: &Kernel, options: &Options) -> Checked {
+    LEVELS.into_iter().try_for_each(|level| {
+        let bytes = compile(&kernel.module, options, level)?;
+        let outcome = kernel.judge(device::dispatch(&device::as_written(&bytes), &kernel.entry, &kernel.inputs)?);
+        outcome.map_err(|why| format!("at {level:?}: {why}\n{}", disassemble(&bytes).unwrap_or_default()))
+    })
 }
 
 /// A triangle that covers the target, with a varying, a texture, a derivative and a discard.

@@ -1,4 +1,5 @@
-//! Images on the device. The caller sees four 32-bit channels for each texel, whatever the format.
+//! Images on the device. The caller sees four 32-bit channels for each texel, and the device converts them to and
+//! from the declared format.
 
 use ash::{Device, vk};
 use shirr::ir::spirv::{Dim, ImageFormat};
@@ -7,26 +8,7 @@ use shirr::ir::{Image, Scalar};
 use super::session::{Buffer, Session, check};
 use crate::Checked;
 
-/// How one channel of a format is stored.
-#[derive(Clone, Copy, PartialEq)]
-enum Channel {
-    Word,
-    Half,
-    Unorm8,
-}
-
-/// An image's format and size.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub format: vk::Format,
-    channel: Channel,
-    channels: usize,
-    is_float: bool,
-    usage: vk::ImageUsageFlags,
-    view: vk::ImageViewType,
-    extent: vk::Extent3D,
-    layers: u32,
-}
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// The format with this many 32-bit channels.
 pub fn wide_format(scalar: Scalar, channels: u32) -> vk::Format {
@@ -34,96 +16,115 @@ pub fn wide_format(scalar: Scalar, channels: u32) -> vk::Format {
     vk::Format::from_raw(vk::Format::R32_UINT.as_raw() + 3 * (channels as i32 - 1) + sort)
 }
 
+/// Vulkan's name for each of SPIR-V's formats, in the order of their numbers from 1.
+#[rustfmt::skip]
+const FORMATS: [vk::Format; 39] = {
+    use vk::Format as F;
+    [
+        F::R32G32B32A32_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT, F::R8G8B8A8_UNORM, F::R8G8B8A8_SNORM,
+        F::R32G32_SFLOAT, F::R16G16_SFLOAT, F::B10G11R11_UFLOAT_PACK32, F::R16_SFLOAT, F::R16G16B16A16_UNORM,
+        F::A2B10G10R10_UNORM_PACK32, F::R16G16_UNORM, F::R8G8_UNORM, F::R16_UNORM, F::R8_UNORM, F::R16G16B16A16_SNORM,
+        F::R16G16_SNORM, F::R8G8_SNORM, F::R16_SNORM, F::R8_SNORM,
+        F::R32G32B32A32_SINT, F::R16G16B16A16_SINT, F::R8G8B8A8_SINT, F::R32_SINT, F::R32G32_SINT, F::R16G16_SINT,
+        F::R8G8_SINT, F::R16_SINT, F::R8_SINT,
+        F::R32G32B32A32_UINT, F::R16G16B16A16_UINT, F::R8G8B8A8_UINT, F::R32_UINT, F::A2B10G10R10_UINT_PACK32,
+        F::R32G32_UINT, F::R16G16_UINT, F::R8G8_UINT, F::R16_UINT, F::R8_UINT,
+    ]
+};
+
+/// An image's format and size.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub format: vk::Format,
+    /// The format that the caller sees.
+    wide: vk::Format,
+    usage: vk::ImageUsageFlags,
+    view: vk::ImageViewType,
+    extent: vk::Extent3D,
+    layers: u32,
+}
+
+/// An image, and its contents' way to the host and back.
+#[derive(Clone, Copy)]
+pub struct Texture {
+    pub view: vk::ImageView,
+    shape: Shape,
+    image: vk::Image,
+    wide: vk::Image,
+}
+
 impl Shape {
     /// A colour attachment.
     pub fn target(scalar: Scalar, size: u32) -> Self {
-        Self {
-            format: wide_format(scalar, 4),
-            channel: Channel::Word,
-            channels: 4,
-            is_float: scalar.is_float(),
-            usage: vk::ImageUsageFlags::COLOR_ATTACHMENT,
-            view: vk::ImageViewType::TYPE_2D,
-            extent: vk::Extent3D { width: size, height: size, depth: 1 },
-            layers: 1,
-        }
+        let (format, extent) = (wide_format(scalar, 4), vk::Extent3D { width: size, height: size, depth: 1 });
+        let (usage, view) = (vk::ImageUsageFlags::COLOR_ATTACHMENT, vk::ImageViewType::TYPE_2D);
+        Self { format, wide: format, usage, view, extent, layers: 1 }
     }
 
     /// An image of one level with `size` texels along each axis and as many layers, or six faces for each.
     pub fn of(image: Image, size: u32) -> Checked<Self> {
-        use {ImageFormat::*, vk::ImageViewType as View};
-        let (format, channel, channels) = match image.format {
-            Unknown | Rgba32f | Rgba32i | Rgba32ui => (wide_format(image.texel, 4), Channel::Word, 4),
-            Rg32f | Rg32i | Rg32ui => (wide_format(image.texel, 2), Channel::Word, 2),
-            R32f | R32i | R32ui => (wide_format(image.texel, 1), Channel::Word, 1),
-            Rgba16f => (vk::Format::R16G16B16A16_SFLOAT, Channel::Half, 4),
-            Rgba8 => (vk::Format::R8G8B8A8_UNORM, Channel::Unorm8, 4),
-            other => return Err(format!("the test device has no {other:?} images")),
+        use vk::ImageViewType as View;
+        let (wide, missing) = (wide_format(image.texel, 4), || format!("the test device has no images like {image:?}"));
+        let format = match image.format {
+            ImageFormat::Unknown => wide,
+            format => *FORMATS.get(format as usize - 1).ok_or_else(missing)?,
         };
         let (views, height, depth, faces) = match image.dim {
-            Dim::Dim1D | Dim::DimBuffer => ([View::TYPE_1D, View::TYPE_1D_ARRAY], 1, 1, 1),
+            Dim::DimBuffer if format == wide => ([View::TYPE_1D; 2], 1, 1, 1),
+            Dim::Dim1D => ([View::TYPE_1D, View::TYPE_1D_ARRAY], 1, 1, 1),
             Dim::Dim2D if !image.multisampled => ([View::TYPE_2D, View::TYPE_2D_ARRAY], size, 1, 1),
             Dim::Dim3D => ([View::TYPE_3D; 2], size, size, 1),
             Dim::DimCube => ([View::CUBE, View::CUBE_ARRAY], size, 1, 6),
-            _ => return Err(format!("the test device has no images like {image:?}")),
+            _ => return Err(missing()),
         };
         Ok(Self {
+            format,
+            wide,
             usage: if image.storage { vk::ImageUsageFlags::STORAGE } else { vk::ImageUsageFlags::SAMPLED },
             view: views[usize::from(image.arrayed)],
             extent: vk::Extent3D { width: size, height, depth },
             layers: faces * if image.arrayed { size } else { 1 },
-            format,
-            channel,
-            channels,
-            ..Self::target(image.texel, size)
         })
     }
 
-    fn width(&self) -> usize {
-        [4, 2, 1][self.channel as usize]
-    }
-
-    /// The caller's texels in the image's format. Those that are missing are zero.
-    pub fn encode(&self, texels: &[u8]) -> Vec<u8> {
-        let words = texels.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-        let stored =
-            words.enumerate().filter(|(index, _)| index % 4 < self.channels).map(|(_, bits)| match self.channel {
-                Channel::Word => bits,
-                Channel::Half => Scalar::F16.encode(f32::from_bits(bits).into()) as u32,
-                Channel::Unorm8 => (f32::from_bits(bits).clamp(0.0, 1.0) * 255.0).round() as u32,
-            });
-        let mut bytes: Vec<u8> = stored.flat_map(|bits| bits.to_le_bytes().into_iter().take(self.width())).collect();
-        let vk::Extent3D { width, height, depth } = self.extent;
-        bytes.resize((width * height * depth * self.layers) as usize * self.channels * self.width(), 0);
+    /// The caller's texels, with zeros for those that are missing.
+    pub fn fill(&self, texels: &[u8]) -> Vec<u8> {
+        let (vk::Extent3D { width, height, depth }, mut bytes) = (self.extent, texels.to_vec());
+        bytes.resize(16 * (width * height * depth * self.layers) as usize, 0);
         bytes
     }
 
-    /// The image's texels as the caller sees them. A missing channel is 0, or 1 for alpha.
-    pub fn decode(&self, bytes: &[u8]) -> Vec<u8> {
-        let missing = [0, 0, 0, if self.is_float { 1f32.to_bits() } else { 1 }];
-        let channel = |stored: &[u8]| {
-            let bits = stored.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
-            match self.channel {
-                Channel::Word => bits,
-                Channel::Half => (Scalar::F16.decode(bits.into()) as f32).to_bits(),
-                Channel::Unorm8 => (bits as f32 / 255.0).to_bits(),
-            }
-        };
-        let texels = bytes.chunks(self.channels * self.width());
-        let words = texels
-            .flat_map(|texel| texel.chunks(self.width()).map(channel).chain(missing[self.channels..].iter().copied()));
-        words.flat_map(u32::to_le_bytes).collect()
+    fn all_layers(&self) -> vk::ImageSubresourceLayers {
+        vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(self.layers)
+    }
+
+    fn range(&self) -> vk::ImageSubresourceRange {
+        let range = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        range.level_count(1).layer_count(self.layers)
     }
 
     /// The copy between the whole image and a buffer.
-    pub fn whole(&self) -> [vk::BufferImageCopy; 1] {
-        let layers =
-            vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(self.layers);
-        [vk::BufferImageCopy::default().image_subresource(layers).image_extent(self.extent)]
+    fn whole(&self) -> [vk::BufferImageCopy; 1] {
+        [vk::BufferImageCopy::default().image_subresource(self.all_layers()).image_extent(self.extent)]
     }
 
-    /// Makes the image, in the general layout, with the contents of `staging`.
-    pub fn create(&self, session: &mut Session, staging: Buffer) -> Checked<(vk::Image, vk::ImageView)> {
+    fn convert(&self, session: &Session, from: vk::Image, to: vk::Image) {
+        let (vk::Extent3D { width, height, depth }, layers) = (self.extent, self.all_layers());
+        let corners = [Default::default(), vk::Offset3D { x: width as i32, y: height as i32, z: depth as i32 }];
+        let blit = vk::ImageBlit {
+            src_subresource: layers,
+            src_offsets: corners,
+            dst_subresource: layers,
+            dst_offsets: corners,
+        };
+        session.barrier(&[]);
+        unsafe {
+            session.device.cmd_blit_image(session.commands, from, GENERAL, to, GENERAL, &[blit], vk::Filter::NEAREST)
+        };
+        session.barrier(&[]);
+    }
+
+    fn allocate(&self, session: &mut Session, format: vk::Format) -> Checked<vk::Image> {
         use vk::{ImageCreateFlags, ImageType, ImageUsageFlags, ImageViewType as View};
         let (ty, flags) = match self.view {
             View::TYPE_1D | View::TYPE_1D_ARRAY => (ImageType::TYPE_1D, ImageCreateFlags::empty()),
@@ -131,20 +132,37 @@ impl Shape {
             View::CUBE | View::CUBE_ARRAY => (ImageType::TYPE_2D, ImageCreateFlags::CUBE_COMPATIBLE),
             _ => (ImageType::TYPE_2D, ImageCreateFlags::empty()),
         };
-        let info = vk::ImageCreateInfo::default().flags(flags).image_type(ty).format(self.format).extent(self.extent);
+        let info = vk::ImageCreateInfo::default().flags(flags).image_type(ty).format(format).extent(self.extent);
         let info = info.mip_levels(1).array_layers(self.layers).samples(vk::SampleCountFlags::TYPE_1);
-        let info = info.usage(self.usage | ImageUsageFlags::TRANSFER_SRC | ImageUsageFlags::TRANSFER_DST);
-        let (device, general) = (session.device, vk::ImageLayout::GENERAL);
+        let (device, info) =
+            (session.device, info.usage(self.usage | ImageUsageFlags::TRANSFER_SRC | ImageUsageFlags::TRANSFER_DST));
         let image = session.own(unsafe { device.create_image(&info, None) }, Device::destroy_image)?;
         let memory = session.allocate(unsafe { device.get_image_memory_requirements(image) }, Default::default())?;
         check(unsafe { device.bind_image_memory(image, memory, 0) })?;
+        session.barrier(&[vk::ImageMemoryBarrier::default()
+            .image(image)
+            .new_layout(GENERAL)
+            .subresource_range(self.range())]);
+        Ok(image)
+    }
 
-        let range = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
-        let range = range.level_count(1).layer_count(self.layers);
-        session.barrier(&[vk::ImageMemoryBarrier::default().image(image).new_layout(general).subresource_range(range)]);
-        unsafe { device.cmd_copy_buffer_to_image(session.commands, staging.handle, image, general, &self.whole()) };
+    /// Makes the image, in the general layout, with the contents of `staging`.
+    pub fn create(self, session: &mut Session, staging: Buffer) -> Checked<Texture> {
+        let (device, image, wide) =
+            (session.device, self.allocate(session, self.format)?, self.allocate(session, self.wide)?);
+        unsafe { device.cmd_copy_buffer_to_image(session.commands, staging.handle, wide, GENERAL, &self.whole()) };
+        self.convert(session, wide, image);
         let info = vk::ImageViewCreateInfo::default().image(image).view_type(self.view).format(self.format);
-        let view = unsafe { device.create_image_view(&info.subresource_range(range), None) };
-        Ok((image, session.own(view, Device::destroy_image_view)?))
+        let view = unsafe { device.create_image_view(&info.subresource_range(self.range()), None) };
+        Ok(Texture { view: session.own(view, Device::destroy_image_view)?, shape: self, image, wide })
+    }
+}
+
+impl Texture {
+    /// Copies the image's contents to `staging`, once earlier commands are done.
+    pub fn read_into(&self, session: &Session, staging: Buffer) {
+        self.shape.convert(session, self.image, self.wide);
+        let (device, commands) = (session.device, session.commands);
+        unsafe { device.cmd_copy_image_to_buffer(commands, self.wide, GENERAL, staging.handle, &self.shape.whole()) };
     }
 }

@@ -8,7 +8,7 @@ use shirr::ir::interpret::{Inputs, Outputs, Slot, ports};
 use shirr::ir::spirv::{Decoration, Dim, StorageClass};
 use shirr::ir::{GlobalVariable, Image, Module, TypeData};
 
-use super::images::Shape;
+use super::images::{Shape, Texture};
 use super::session::{Buffer, Session, check};
 use crate::Checked;
 
@@ -54,8 +54,7 @@ impl Descriptor {
 struct Memory {
     /// The contents, or for an image their way in and out.
     buffer: Buffer,
-    shape: Option<Shape>,
-    image: Option<(vk::Image, vk::ImageView)>,
+    texture: Option<Texture>,
 }
 
 #[derive(Default)]
@@ -175,19 +174,19 @@ impl Resources {
 
     fn buffer(&mut self, session: &mut Session, slot: Slot, bytes: &[u8]) -> Checked<Buffer> {
         if let std::collections::btree_map::Entry::Vacant(entry) = self.memory.entry(slot) {
-            entry.insert(Memory { buffer: session.buffer(bytes)?, shape: None, image: None });
+            entry.insert(Memory { buffer: session.buffer(bytes)?, texture: None });
         }
         Ok(self.memory[&slot].buffer)
     }
 
     pub fn image(&mut self, session: &mut Session, slot: Slot, shape: Shape, texels: &[u8]) -> Checked<vk::ImageView> {
-        if let Some((_, view)) = self.memory.get(&slot).and_then(|memory| memory.image) {
-            return Ok(view);
+        if let Some(texture) = self.memory.get(&slot).and_then(|memory| memory.texture) {
+            return Ok(texture.view);
         }
-        let buffer = session.buffer(&shape.encode(texels))?;
-        let image = shape.create(session, buffer)?;
-        self.memory.insert(slot, Memory { buffer, shape: Some(shape), image: Some(image) });
-        Ok(image.1)
+        let buffer = session.buffer(&shape.fill(texels))?;
+        let texture = shape.create(session, buffer)?;
+        self.memory.insert(slot, Memory { buffer, texture: Some(texture) });
+        Ok(texture.view)
     }
 
     /// Writes one descriptor.
@@ -205,8 +204,7 @@ impl Resources {
         let (mut buffers, mut views) = ([vk::DescriptorBufferInfo::default()], [vk::BufferView::null()]);
         match (descriptor.kind, descriptor.image.map(|image| Shape::of(image, size)).transpose()?) {
             (Kind::STORAGE_TEXEL_BUFFER | Kind::UNIFORM_TEXEL_BUFFER, Some(shape)) => {
-                let buffer = session.buffer(&shape.encode(texels))?;
-                self.memory.insert(slot, Memory { buffer, shape: Some(shape), image: None });
+                let buffer = self.buffer(session, slot, &shape.fill(texels))?;
                 let info = vk::BufferViewCreateInfo::default()
                     .buffer(buffer.handle)
                     .format(shape.format)
@@ -243,20 +241,13 @@ impl Resources {
 
     /// Runs the session's commands, and reads every slot back.
     pub fn finish(self, session: &mut Session) -> Checked<Outputs> {
-        session.barrier(&[]);
         for memory in self.memory.values() {
-            if let Some((shape, (image, _))) = memory.shape.zip(memory.image) {
-                let (buffer, general) = (memory.buffer.handle, vk::ImageLayout::GENERAL);
-                unsafe {
-                    session.device.cmd_copy_image_to_buffer(session.commands, image, general, buffer, &shape.whole())
-                };
-            }
+            memory.texture.inspect(|texture| texture.read_into(session, memory.buffer));
         }
         session.submit()?;
         let read = |&slot: &Slot| {
             let memory = self.memory.get(self.aliases.get(&slot).unwrap_or(&slot))?;
-            let bytes = memory.shape.map_or_else(|| memory.buffer.read(), |shape| shape.decode(&memory.buffer.read()));
-            Some((slot, bytes.into_iter().map(Some).collect()))
+            Some((slot, memory.buffer.read().into_iter().map(Some).collect()))
         };
         Ok(Outputs {
             memory: self.memory.keys().chain(self.aliases.keys()).filter_map(read).collect(),
