@@ -52,6 +52,11 @@ impl Constants {
         self.0.intern((ty.signless(), constant))
     }
 
+    /// Makes room for this many more constants.
+    pub fn reserve(&mut self, count: usize) {
+        self.0.reserve(count);
+    }
+
     /// Makes `id` mean `constant` in every type and constant that mentions it, and returns the id that
     /// [`Self::intern`] gives for it. Function bodies should use that one, so that equal constants compare equal.
     pub fn redefine(&mut self, id: Const, constant: Constant) -> Const {

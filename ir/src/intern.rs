@@ -50,6 +50,13 @@ impl<K: EntityRef, V: Hash + Eq> Interner<K, V> {
         *entry.or_insert_with(|| items.push(item)).get()
     }
 
+    /// Makes room for this many more items.
+    pub fn reserve(&mut self, count: usize) {
+        let Self { items, ids, hasher } = self;
+        ids.reserve(count, |&id| hasher.hash_one(&items[id]));
+        items.reserve(count);
+    }
+
     /// Changes what `id` stands for wherever it is mentioned, and returns the id under which `item` is interned.
     pub fn redefine(&mut self, id: K, item: V) -> K
     where

@@ -353,6 +353,11 @@ impl Types {
         }
     }
 
+    /// Makes room for this many more types.
+    pub fn reserve(&mut self, count: usize) {
+        self.interned.reserve(count);
+    }
+
     /// Declares a new struct.
     pub fn declare(&mut self, data: StructData) -> Type {
         let id = self.structs.push(data);

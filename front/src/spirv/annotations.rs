@@ -5,7 +5,7 @@ use shirr_ir::{Constant, Decorations, Flags, FloatControls, Operand, Operands, R
 
 use super::binary::{Instruction, split, string};
 use super::ids::Definition;
-use super::{MAX_ID_BOUND, Reader, enumerant};
+use super::{Reader, enumerant};
 
 /// The most distinct decorations of one thing.
 const MAX_DECORATIONS: usize = 255;
@@ -13,7 +13,8 @@ const MAX_DECORATIONS: usize = 255;
 #[derive(Default)]
 pub struct Annotations<'a> {
     decorations: Vec<Annotation<'a>>,
-    member_names: Vec<(u32, u32, Text)>,
+    /// Each `OpName` and `OpMemberName`.
+    names: Vec<Instruction<'a>>,
 }
 
 /// One decoration of one id or member.
@@ -45,15 +46,7 @@ impl<'a> Reader<'a> {
     /// Takes in an instruction if it is a name or a decoration, and says whether it was.
     pub(super) fn annotation(&mut self, opcode: Opcode, inst: Instruction<'a>) -> Result<bool> {
         match opcode {
-            Opcode::Name => {
-                let ([id], rest) = split(inst.operands)?;
-                self.ids.entry(id)?.name = Some(self.text(rest)?);
-            }
-            Opcode::MemberName => {
-                let ([id, member], rest) = split(inst.operands)?;
-                let name = self.text(rest)?;
-                self.annotations.member_names.push((id, member, name));
-            }
+            Opcode::Name | Opcode::MemberName => self.annotations.names.push(inst),
             Opcode::Decorate | Opcode::DecorateId | Opcode::DecorateString => {
                 let ([target], rest) = split(inst.operands)?;
                 self.decoration(inst, target, None, rest)?;
@@ -67,6 +60,7 @@ impl<'a> Reader<'a> {
                 let shared: Vec<Annotation> = self.annotations_of(group).collect();
                 for target in targets.chunks(if opcode == Opcode::GroupDecorate { 1 } else { 2 }) {
                     for &annotation in shared.iter().rev() {
+                        self.count_copy(1 + annotation.operands.len())?;
                         self.annotate(Annotation { target: target[0], member: target.get(1).copied(), ..annotation })?;
                     }
                 }
@@ -79,7 +73,7 @@ impl<'a> Reader<'a> {
 
     /// The string that the operands start with.
     pub(super) fn text(&mut self, operands: &[u32]) -> Result<Text> {
-        Ok(self.out.module.texts.intern(string(operands)?.0.into()))
+        Ok(self.out.module.texts.intern(string(operands)?.0))
     }
 
     fn decoration(&mut self, inst: Instruction, target: u32, member: Option<u32>, words: &'a [u32]) -> Result<()> {
@@ -93,9 +87,6 @@ impl<'a> Reader<'a> {
 
     fn annotate(&mut self, annotation: Annotation<'a>) -> Result<()> {
         let (entry, all) = (self.ids.entry(annotation.target)?, &mut self.annotations.decorations);
-        if all.len() >= self.words.0.len().max(MAX_ID_BOUND as usize) {
-            bail!(Limit, "decoration groups make more than {MAX_ID_BOUND} decorations");
-        }
         all.push(Annotation { previous: entry.last_annotation, ..annotation });
         entry.last_annotation = all.len() as u32;
         match flag(annotation.kind) {
@@ -153,16 +144,34 @@ impl<'a> Reader<'a> {
             let annotation = self.annotations.decorations[index];
             self.attach(annotation).map_err(|error| self.words.at(annotation.at).blame(error))?;
         }
-        let types = &mut self.out.module.types;
-        for &(id, member, name) in &self.annotations.member_names {
-            if let Definition::Type(ty) = self.ids.get(id).definition
+        self.each_name(Opcode::MemberName, |this, operands| {
+            let ([id, member], rest) = split(operands)?;
+            let (name, types) = (this.text(rest)?, &mut this.out.module.types);
+            if let Definition::Type(ty) = this.ids.get(id).definition
                 && let TypeData::Struct(owner) = types[ty]
                 && let Some(member) = types.structs[owner].members.get_mut(member as usize)
             {
                 member.name = Some(name);
             }
-        }
-        Ok(())
+            Ok(())
+        })
+    }
+
+    /// Gives each id its name.
+    pub(super) fn name_ids(&mut self) -> Result<()> {
+        self.out.module.texts.reserve(self.annotations.names.len() + 4);
+        self.each_name(Opcode::Name, |this, operands| {
+            let ([id], rest) = split(operands)?;
+            this.ids.entry(id)?.name = Some(this.text(rest)?);
+            Ok(())
+        })
+    }
+
+    fn each_name(&mut self, opcode: Opcode, read: impl Fn(&mut Self, &[u32]) -> Result<()>) -> Result<()> {
+        (0..self.annotations.names.len()).try_for_each(|index| {
+            let inst = self.annotations.names[index];
+            if inst.is(opcode) { read(self, inst.operands).map_err(|error| inst.blame(error)) } else { Ok(()) }
+        })
     }
 
     fn attach(&mut self, annotation: Annotation) -> Result<()> {

@@ -1,7 +1,10 @@
 //! Bytes as words and words as instructions; and what a file is, if it is not SPIR-V.
 
+use std::ffi::CStr;
+
 use shirr_ir::spirv::{MAGIC_NUMBER, Op as Opcode};
 use shirr_ir::{Error, Place, Result, bail, error, grammar};
+use smallvec::SmallVec;
 
 use super::MAX_MODULE_BYTES;
 
@@ -63,8 +66,7 @@ impl<'a> Words<'a> {
         let (opcode, count) = (self.0[at] & 0xffff, self.0[at] as usize >> 16);
         match self.0.get(at + 1..at + count) {
             Some(operands) => Ok(Instruction { at, opcode, operands }),
-            None if count == 0 => Err(error!(Invalid, "an instruction has no words").at(Place::Word(at))),
-            None => Err(error!(Invalid, "the module is cut short inside an instruction").at(Place::Word(at))),
+            None => Err(bad_length(at, count)),
         }
     }
 
@@ -74,6 +76,13 @@ impl<'a> Words<'a> {
         let (at, first) = (at as usize, self.0[at as usize]);
         Instruction { at, opcode: first & 0xffff, operands: &self.0[at + 1..at + (first >> 16) as usize] }
     }
+}
+
+#[cold]
+fn bad_length(at: usize, count: usize) -> Error {
+    let message =
+        if count == 0 { "an instruction has no words" } else { "the module is cut short inside an instruction" };
+    error!(Invalid, "{message}").at(Place::Word(at))
 }
 
 /// One instruction.
@@ -100,7 +109,7 @@ impl Instruction<'_> {
 
     #[inline]
     pub fn known_opcode(self) -> Result<Opcode> {
-        Opcode::from_u32(self.opcode).ok_or_else(|| error!(UnknownGrammar, "unknown opcode {}", self.opcode))
+        super::forms::opcode(self.opcode).ok_or_else(|| error!(UnknownGrammar, "unknown opcode {}", self.opcode))
     }
 
     /// Says that an error is in this instruction.
@@ -134,13 +143,15 @@ fn miscounted(how: &str) -> Error {
 }
 
 /// The string that the operands start with, and the rest.
-pub fn string(operands: &[u32]) -> Result<(String, &[u32])> {
-    let last = operands.iter().position(|word| word.to_le_bytes().contains(&0));
-    let (words, rest) = operands.split_at(last.ok_or_else(|| error!(Invalid, "a string has no end"))? + 1);
-    let length = 4 * words.len() - 4 + words[words.len() - 1].to_le_bytes().iter().take_while(|&&it| it != 0).count();
-    let bytes: Vec<u8> = (0..length).map(|index| (words[index / 4] >> (index % 4 * 8)) as u8).collect();
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    Ok((text, rest))
+pub fn string(operands: &[u32]) -> Result<(Box<str>, &[u32])> {
+    // The last word of a string is padded with zeros, so its top byte is one.
+    let last =
+        operands.iter().position(|word| word >> 24 == 0).ok_or_else(|| error!(Invalid, "a string has no end"))?;
+    let (words, rest) = operands.split_at(last + 1);
+    let mut bytes = SmallVec::<[[u8; 4]; 16]>::from_elem([0; 4], words.len());
+    bytes.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+    let bytes = CStr::from_bytes_until_nul(bytes.as_flattened()).unwrap_or_default().to_bytes();
+    Ok((str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Box::from), rest))
 }
 
 /// The number that one or two words hold.

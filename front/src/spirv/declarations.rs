@@ -15,6 +15,8 @@ use super::{Reader, enumerant};
 impl<'a> Reader<'a> {
     pub(super) fn declarations(&mut self, outline: &Outline) -> Result<()> {
         let words = self.words;
+        self.out.module.constants.reserve(outline.declarations.len());
+        self.out.module.types.reserve(outline.declarations.len() / 2);
         for inst in outline.declarations.iter().map(|&at| words.at(at)) {
             self.declare(inst).map_err(|error| inst.blame(error))?;
         }
@@ -42,7 +44,7 @@ impl<'a> Reader<'a> {
         let header = &mut self.out.module.header;
         match inst.known_opcode()? {
             Capability => header.capabilities.push(capability(inst.operands)?),
-            Extension => header.extensions.push(string(inst.operands)?.0),
+            Extension => header.extensions.push(string(inst.operands)?.0.into()),
             MemoryModel => {
                 let [addressing, model] = exactly(inst.operands)?;
                 header.addressing = enumerant!(AddressingModel, addressing)?;
@@ -193,6 +195,7 @@ impl<'a> Reader<'a> {
         if entries.is_empty() {
             return Err(self.ids.is_not(function, "an entry point"));
         }
+        self.count_copy((entries.len() - 1) * inst.operands.len())?;
         entries.iter().for_each(|&entry| self.out.module.entry_points[entry].modes.push(mode.clone()));
         Ok(())
     }
@@ -204,7 +207,7 @@ impl<'a> Reader<'a> {
             self.out.module.as_global(self.ids.value(id)?).ok_or_else(|| self.ids.is_not(id, "a global variable"))
         };
         Ok(EntryPoint {
-            name,
+            name: name.into(),
             stage: enumerant!(ExecutionModel, stage)?,
             function: self.ids.function(function)?,
             interface: interface.iter().map(global).collect::<Result<_>>()?,

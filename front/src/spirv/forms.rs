@@ -206,6 +206,21 @@ static CORE: [Form; S::AtomicFAddEXT as usize + 1] = {
     forms
 };
 
+/// The opcode that a number stands for. `Op::from_u32` tries one range after another, so common ones have a table.
+#[inline]
+pub fn opcode(number: u32) -> Option<S> {
+    static COMMON: [Option<S>; S::Label as usize + 1] = {
+        use S::*;
+        let mut opcodes = [None; _];
+        each!(opcode in [
+            Name, MemberName, Decorate, MemberDecorate, TypeVector, TypeArray, TypeStruct, TypePointer, TypeFunction,
+            Constant, ConstantComposite, Variable, FunctionParameter, FunctionEnd, Label,
+        ] => opcodes[opcode as usize] = Some(opcode));
+        opcodes
+    };
+    COMMON.get(number as usize).copied().flatten().or_else(|| S::from_u32(number))
+}
+
 static GLSL: [Form; G::NClamp as usize + 1] = {
     let mut forms = [Form::Opaque; _];
     each!(op in Op::ALL => if let Spelling::Glsl(number) = op.info().spelling {

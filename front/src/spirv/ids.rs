@@ -121,10 +121,16 @@ impl Ids {
 
     #[inline]
     pub fn value(&self, id: u32) -> Result<Value> {
-        match self.get(id).definition {
-            Definition::Local(at) if at >= self.first_local => Ok(Value::local((at - self.first_local) as usize)),
-            Definition::Const(constant) => Ok(constant.into()),
-            _ => Err(self.is_not(id, "a value that can be used here")),
+        self.visible_value(id).ok_or_else(|| self.is_no_value(id))
+    }
+
+    /// The constant or value of the current function that an id stands for.
+    #[inline]
+    pub fn visible_value(&self, id: u32) -> Option<Value> {
+        match self.entries.get(id as usize)?.definition {
+            Definition::Local(at) => at.checked_sub(self.first_local).map(|index| Value::local(index as usize)),
+            Definition::Const(constant) => Some(constant.into()),
+            _ => None,
         }
     }
 
@@ -134,6 +140,10 @@ impl Ids {
 
     pub fn function(&self, id: u32) -> Result<Func> {
         if let Definition::Function(it) = self.get(id).definition { Ok(it) } else { Err(self.is_not(id, "a function")) }
+    }
+
+    pub fn is_no_value(&self, id: u32) -> Error {
+        self.is_not(id, "a value that can be used here")
     }
 
     /// The error for an id of the wrong kind.

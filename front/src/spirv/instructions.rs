@@ -93,16 +93,26 @@ impl<'a> Reader<'a> {
     /// Writes an op on the values of these ids.
     #[inline]
     pub(super) fn apply(&mut self, op: Op, ty: Type, imm: u32, ids: &[u32]) -> Result<Value> {
-        self.apply_joined(op, ty, imm, ids, &[])
+        // This runs for nearly every instruction, so the operands go straight into the body and are checked after.
+        let mut missing = None;
+        let args = ids.iter().map(|&id| {
+            self.ids.visible_value(id).unwrap_or_else(|| {
+                missing = Some(id);
+                Value::NONE
+            })
+        });
+        let value = self.out.body.push(op, ty, imm, Flags::empty(), args);
+        self.out.body.origin_mut(value).line = self.out.line.into();
+        missing.map_or(Ok(value), |id| Err(self.ids.is_no_value(id)))
     }
 
     #[inline]
     fn apply_joined(&mut self, op: Op, ty: Type, imm: u32, first: &[u32], second: &[u32]) -> Result<Value> {
-        self.args.clear();
-        for &id in first.iter().chain(second) {
-            self.args.push(self.ids.value(id)?);
+        if second.is_empty() {
+            self.apply(op, ty, imm, first)
+        } else {
+            self.apply(op, ty, imm, &[first, second].concat())
         }
-        Ok(self.out.push(op, ty, imm, &self.args))
     }
 
     /// The value of an instruction, given the operands after its result.
@@ -164,7 +174,7 @@ impl<'a> Reader<'a> {
                 steps_into_opaque(Some(declared(whole)), &mut path.iter().copied())
             }
             (Form::Access(op), [base, path @ ..]) => {
-                let known = |&id: &u32| self.ids.value(id).ok().and_then(|it| module.known(it)).unwrap_or(0) as u32;
+                let known = |&id: &u32| self.ids.visible_value(id).and_then(|it| module.known(it)).unwrap_or(0) as u32;
                 let mut indices = path.iter().skip(usize::from(op == Op::PointerAccess)).map(known);
                 steps_into_opaque(module.types.pointee(declared(base)).map(|(_, ty)| ty), &mut indices)
             }

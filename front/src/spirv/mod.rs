@@ -20,7 +20,7 @@ mod structure;
 mod types;
 
 use rspirv::binary::Disassemble;
-use shirr_ir::{Builder, Module, Result, Value, error};
+use shirr_ir::{Builder, Module, Result, bail, error};
 
 use self::annotations::Annotations;
 use self::binary::Words;
@@ -31,6 +31,7 @@ use self::ids::Ids;
 pub const MAX_MODULE_BYTES: usize = 256 << 20;
 /// The largest id bound: SPIR-V's own limit. A module with more words than this may have as many ids as words.
 pub const MAX_ID_BOUND: u32 = 4_194_303;
+const MAX_COPIED_WORDS: usize = 1 << 20;
 
 /// Reads a SPIR-V 1.0 to 1.6 shader module, in either byte order.
 ///
@@ -61,9 +62,10 @@ pub(crate) fn read_words(words: &[u32]) -> Result<Module> {
         annotations: Annotations::default(),
         debug: DebugState::default(),
         has_opaque_types: false,
-        args: Vec::new(),
+        copied_words: 0,
     };
     let outline = reader.outline()?;
+    reader.name_ids()?;
     reader.declarations(&outline)?;
     reader.functions(&outline)?;
     drop(reader);
@@ -80,8 +82,18 @@ struct Reader<'a> {
     debug: DebugState<'a>,
     /// Whether any instruction could have an operand of a type that shirr only carries along.
     has_opaque_types: bool,
-    /// Room for one instruction's operands.
-    args: Vec<Value>,
+    copied_words: usize,
+}
+
+impl Reader<'_> {
+    /// Counts words that the input states once for many things, so that a small input cannot fill the memory.
+    fn count_copy(&mut self, words: usize) -> Result<()> {
+        self.copied_words += words;
+        if self.copied_words > MAX_COPIED_WORDS {
+            bail!(Limit, "decoration groups and shared execution modes come to more than {MAX_COPIED_WORDS} words");
+        }
+        Ok(())
+    }
 }
 
 /// The enumerant of the given SPIR-V type that a word stands for.

@@ -6,7 +6,7 @@ use shirr_ir::spirv::Op as Opcode;
 use shirr_ir::{Place, Result, Type, error};
 
 use super::Reader;
-use super::binary::{HEADER_WORDS, Instruction, exactly, split};
+use super::binary::{HEADER_WORDS, Instruction, exactly};
 use super::forms::Form;
 use super::ids::Definition;
 
@@ -20,8 +20,8 @@ pub struct Outline {
     pub functions: Vec<FunctionOutline>,
     pub blocks: Vec<Block>,
     pub phis: Vec<u32>,
-    /// The ids of 64-bit integer types.
-    wide_types: Vec<u32>,
+    /// The ids of the unsigned and the signed 64-bit integer type.
+    wide_types: [Option<u32>; 2],
 }
 
 pub struct FunctionOutline {
@@ -72,8 +72,7 @@ impl<'a> Reader<'a> {
             (Opcode::TypePointer, &[id, ..]) if self.ids.get(id).definition == Definition::ForwardPointer(0) => {
                 self.ids.entry(id)?.definition = Definition::ForwardPointer(at);
             }
-            // There is one such type for each sign.
-            (Opcode::TypeInt, &[id, 64, _]) if outline.wide_types.len() < 2 => outline.wide_types.push(id),
+            (Opcode::TypeInt, &[id, 64, sign]) => outline.wide_types[usize::from(sign != 0)] = Some(id),
             _ => {}
         }
         outline.declarations.push(at);
@@ -139,11 +138,12 @@ impl<'a> Reader<'a> {
     /// Marks 64-bit integers ahead of time: the targets of an `OpSwitch` cannot be found without its selector's width.
     #[inline]
     fn note_width(&mut self, inst: Instruction, outline: &Outline) -> Result<()> {
-        if !outline.wide_types.is_empty() && inst.operands.first().is_some_and(|ty| outline.wide_types.contains(ty)) {
-            let entry = split(inst.operands).and_then(|([_, id], _)| self.ids.entry(id));
-            entry.map_err(|error| inst.blame(error))?.declared = Type::U64;
+        match *inst.operands {
+            [ty, id, ..] if outline.wide_types.contains(&Some(ty)) => {
+                self.ids.entry(id).map(|entry| entry.declared = Type::U64).map_err(|error| inst.blame(error))
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 

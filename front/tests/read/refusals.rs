@@ -92,6 +92,8 @@ fn limits_are_stated_and_reached_on_a_small_stack() {
         read(&framed(&arrays(254), &nested_selections(1023))).unwrap();
         check(&framed(&arrays(255), "OpReturnValue %n"), Limit, "types nest more than 255");
         check(&framed("", &nested_selections(1024)), Limit, "more than 1023 deep");
+        let group = "OpDecorate %group Restrict;".repeat(1100) + "OpGroupDecorate %group" + &" %n".repeat(1100);
+        check(&framed(&group, "OpReturnValue %n"), Limit, "decoration groups");
         let plain = || framed("", "OpReturnValue %n");
         read(&with_word(plain(), 3, shirr_front::MAX_ID_BOUND)).unwrap();
         check(&with_word(plain(), 3, u32::MAX), Limit, "word 3: the id bound");
