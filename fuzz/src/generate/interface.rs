@@ -10,7 +10,7 @@ use super::{Plan, Profile};
 /// How many words of `@a`, `@b` and `@f` an invocation owns.
 pub(super) const OWN_WORDS: u32 = 8;
 /// How many words of each buffer of results it owns.
-pub(super) const RESULT_WORDS: u32 = 32;
+pub(super) const RESULT_WORDS: u32 = 64;
 const GROUPS: u32 = 2;
 
 const COMMON: &str = "
@@ -107,7 +107,7 @@ pub(super) fn inputs(module: &Module, plan: &Plan, seed: u64) -> Inputs {
     if plan.profile == Profile::Interpreter {
         inputs.specs.extend((random.below(2) == 0).then(|| (random.below(2) as u32, random.below(9))));
         let slot = |name: &str| used.iter().find(|port| port.name == name).map(|port| port.slot);
-        if let (Some(a), Some(b), false, 0) = (slot("a"), slot("b"), plan.no_alias, random.below(2)) {
+        if let (Some(a), Some(b), false, 0) = (slot("a"), slot("b"), plan.no_alias, random.below(4) / 3) {
             inputs.aliases.insert(b, a);
         }
     }

@@ -66,7 +66,8 @@ impl Generator<'_, '_> {
         };
         self.named("id", self.id);
         self.offer(self.id, false);
-        self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
+        self.recorded = self.choices.below(RESULT_WORDS / 2);
+self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
         let (words, pairs) = (
             self.scaffold("words", Op::IMul, self.id, OWN_WORDS),
             self.scaffold("pairs", Op::IMul, self.id, OWN_WORDS / 2),
@@ -176,15 +177,28 @@ impl Generator<'_, '_> {
         self.record(after);
     }
 
-    /// A load that is within bounds only behind its guard.
-    pub(super) fn guarded_load(&mut self) {
-        let (index, count) = (self.value(Type::U32), self.out.u32(16));
-        let is_inside = self.out.op(Op::ULt, &[index, count]);
-        self.named("inside", is_inside);
-        let region = self.out.open(Op::If, 0, &[is_inside]);
-        let zero = self.out.u32(0);
-        let loaded = self.load_part("source", &[zero, index]);
-        self.join(region, loaded, zero);
+    /// Reads a word before and after a write to the same word of a buffer that may be the same.
+    pub(super) fn overwrite_twin(&mut self) {
+        let (offset, first) = (self.index(OWN_WORDS), self.scaffold("words", Op::IMul, self.id, OWN_WORDS));
+        let index = self.out.op(Op::IAdd, &[first, offset]);
+        let (indices, value) = ([self.out.u32(0), self.named("at", index)], self.value(Type::U32));
+        let [read, written] = self.choices.pick(&[["a", "b"], ["b", "a"]]).map(|name| {
+            let root = self.global(name);
+            self.out.access(root, &indices)
+        });
+        let before = self.out.load(read);
+        self.out.store(written, value);
+        let after = self.out.load(read);
+        [before, after].into_iter().for_each(|value| _ = self.offer(value, false));
+    }
+
+    /// A load or a division that is defined only behind its guard.
+    pub(super) fn guarded(&mut self) {
+        let (divides, operand, other) = (self.choices.one_in(2), self.value(Type::U32), self.value(Type::U32));
+        let is_safe = if divides { self.scaffold("safe", Op::INe, operand, 0) } else { self.scaffold("safe", Op::ULt, operand, 16) };
+        let (region, member) = (self.out.open(Op::If, 0, &[is_safe]), self.out.u32(0));
+        let value = if divides { self.out.op(Op::UDiv, &[other, operand]) } else { self.load_part("source", &[member, operand]) };
+        self.join(region, value, other);
     }
 
     /// A load from one of several buffers, which may differ from one invocation to the next.
@@ -266,12 +280,6 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// Records one of the latest values.
-    pub(super) fn record_recent(&mut self) {
-        let value = self.existing(|_| true).unwrap_or(self.id);
-        self.record(value);
-    }
-
     /// Writes some lanes of a value to the buffers of results.
     pub(super) fn record(&mut self, value: Value) {
         let (ty, parts) = (self.out.type_of(value), self.parts(self.out.type_of(value)));
@@ -284,7 +292,9 @@ impl Generator<'_, '_> {
             return;
         }
         let word = match ty {
-            Type::U32 | Type::F32 => value,
+            // As an integer, it is compared exactly.
+Type::F32 if value.is_local() && self.out.body[value].flags == Flags::PRECISE => self.out.convert(Op::Bitcast, Scalar::U32, value),
+Type::U32 | Type::F32 => value,
             Type::BOOL => {
                 let args = [value, self.out.u32(3), self.out.u32(2)];
                 self.out.op(Op::Select, &args)
@@ -296,8 +306,9 @@ impl Generator<'_, '_> {
             _ if ty.is_float() => self.out.convert(Op::FConvert, Scalar::F32, value),
             _ => self.out.convert(Op::UConvert, Scalar::U32, value),
         };
-        let buffer = self.global(if ty.is_float() { "float_results" } else { "results" });
-        let position = self.out.body.len() as u32 * 7 % RESULT_WORDS;
+        let buffer = self.global(if self.out.type_of(word) == Type::F32 { "float_results" } else { "results" });
+        self.recorded += 1;
+let position = self.recorded % RESULT_WORDS;
         let indices = [self.out.u32(0), self.scaffold("result", Op::IAdd, self.first_result, position)];
         let pointer = self.out.access(buffer, &indices);
         self.out.store(pointer, word);

@@ -39,7 +39,7 @@ pub struct Program {
 /// The bytes that [`generate`] would make a typical program of.
 pub fn bytes_from_seed(seed: u64) -> Vec<u8> {
     let mut random = Random(seed);
-    (0..200 << random.below(5)).map(|_| random.bits() as u8).collect()
+    (0..200 << random.below(4)).map(|_| random.bits() as u8).collect()
 }
 
 /// Makes a program from any bytes. More bytes make a larger one.
@@ -83,7 +83,7 @@ impl Plan {
     fn new(choices: &mut Choices, profile: Profile) -> Self {
         let stages = [Stage::GLCompute, Stage::GLCompute, Stage::GLCompute, Stage::Fragment, Stage::Vertex];
         let stage = choices.pick(if profile == Profile::Device { &stages[..1] } else { &stages });
-        let has_subgroups = stage == Stage::GLCompute && choices.one_in(3);
+        let has_subgroups = stage == Stage::GLCompute && choices.one_in(2);
         let sizes = [4, 4, 8, 16];
         let mut some_of = |usual: Scalar, others: &[Scalar]| {
             [usual; 3].into_iter().chain(others.iter().copied().filter(|_| choices.one_in(5))).collect()
@@ -107,7 +107,7 @@ impl Plan {
             has_subgroups,
             has_matrices: choices.one_in(2),
             no_alias: choices.one_in(3),
-            precise_odds: choices.pick(&[60, 60, 4, 1]),
+            precise_odds: choices.pick(&[60, 8, 2, 1]),
         }
     }
 }
@@ -139,6 +139,8 @@ struct Generator<'a, 'b> {
     id: Value,
     /// The index of the invocation's first word in the buffers that results go to.
     first_result: Value,
+/// Which of its words there was written last.
+recorded: u32,
 }
 
 impl<'a, 'b> Generator<'a, 'b> {
@@ -156,9 +158,7 @@ impl<'a, 'b> Generator<'a, 'b> {
             is_uniform: false,
             is_main: false,
             has_early_exits: false,
-            id,
-            first_result,
-        }
+            id, first_result, recorded: 0 }
     }
 
     /// Marks a value as scaffolding.

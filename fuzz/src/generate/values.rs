@@ -9,11 +9,11 @@ pub(super) fn interesting(scalar: Scalar, profile: Profile, entropy: u64) -> u64
     let (kind, rest) = (entropy % 16, entropy / 16);
     let bit = 1 << (rest % u64::from(scalar.bits()));
     if scalar.is_float() {
-        let special = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 1e30, 1e-30, 16_777_216.0, -0.0];
+        let special = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 1e30, 1e-30, f64::NAN, -0.0];
         return scalar.encode(match kind {
             0..6 => [1.0, 0.0, 2.0, -1.0, 0.5, 3.0, 4.0, -2.0][rest as usize % 8],
-            6 if profile == Profile::Interpreter => special[rest as usize % 8],
-            7..10 => (rest % 33) as f64 / 4.0 - 3.0,
+            6..9 if profile == Profile::Interpreter => special[rest as usize % 8],
+            6..11 => (rest % 33) as f64 / 4.0 - 3.0,
             _ => (rest % 4001) as f64 / 777.0 - 2.0,
         });
     }
