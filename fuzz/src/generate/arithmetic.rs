@@ -12,7 +12,7 @@ const COMMON: &[Op] = {
     use Op::*;
     &[
         IAdd, IAdd, ISub, IMul, And, Or, Xor, Shl, UShr, SShr, Select, Select, ULt, IEq, SLt, UMin, FAdd, FAdd, FSub,
-        FMul, FMul, FLt,
+        FMul, FMul, FLt, FEq, IsNan,
     ]
 };
 
@@ -44,8 +44,8 @@ impl Generator<'_, '_> {
 
     /// Computes something that a rewrite rule matches, or nearly does.
     pub(super) fn pattern(&mut self) {
-        let set = self.choices.pick(rules::ALL);
-        let mut term = &self.choices.pick(set.rules).from;
+        let all: Vec<_> = rules::ALL.iter().flat_map(|set| set.rules).collect();
+        let mut term = &self.choices.pick(&all).from;
         while let Term::Typed(_, inner) = term {
             term = inner;
         }

@@ -13,8 +13,8 @@ pub(super) type Statement = fn(&mut Generator);
 
 /// Each kind of statement, and how often it is drawn.
 pub(super) const STATEMENTS: &[(Statement, usize)] = &[
-    (|this| this.compute(), 10),
-    (|this| this.pattern(), 8),
+    (|this| (0..=this.choices.below(8)).for_each(|_| this.compute()), 10),
+    (|this| (0..=this.choices.below(6)).for_each(|_| this.pattern()), 10),
     (|this| this.repeat(), 3),
     (|this| this.rearrange(), 4),
     (|this| this.load(), 4),
@@ -25,20 +25,26 @@ pub(super) const STATEMENTS: &[(Statement, usize)] = &[
     (|this| this.late_store(), 1),
     (|this| _ = this.variable(), 2),
     (|this| this.atomic(), 1),
-    (|this| this.cooperate(), 3),
+    (|this| this.cooperate(), 4),
     (|this| this.call(), 2),
     (|this| this.branch(), 3),
     (|this| this.switch(), 1),
     (|this| this.block(), 1),
     (|this| this.repetition(|_| ()), 2),
     (|this| this.early_exit(), 2),
-(|this| this.overwrite_twin(), 1),
-(|this| this.needed_in_branch(), 3),
-(|this| this.invariant(), 3),
+    (|this| this.overwrite_twin(), 1),
+    (|this| this.needed_in_branch(), 3),
+    (|this| this.invariant(), 3),
 ];
 
 /// The statements that an optimizer is most tempted to move where they must not go.
-const TEMPTING: &[Statement] = &[|this| this.cooperate(), |this| this.cooperate(), |this| this.guarded(), |this| this.load(), |this| this.compute()];
+const TEMPTING: &[Statement] = &[
+    |this| this.cooperate(),
+    |this| this.cooperate(),
+    |this| this.guarded(),
+    |this| this.load(),
+    |this| this.compute(),
+];
 
 const MAX_DEPTH: usize = 6;
 const MAX_LOOP_DEPTH: usize = 2;
@@ -63,7 +69,7 @@ impl Generator<'_, '_> {
         while !self.choices.is_spent() {
             self.statements(8);
         }
-        
+
         if self.plan.stage != Stage::GLCompute {
             let (output, value) = (self.global("out"), self.value(Type::F32.with_lanes(4)));
             self.out.store(output, value);
@@ -103,52 +109,55 @@ impl Generator<'_, '_> {
     }
 
     /// Fewer than `bound` statements. Most of the values that none of them uses are recorded.
-fn statements(&mut self, bound: u32) {
-    let first = self.values.len();
-    for _ in 0..self.choices.below(bound) {
-        self.choices.pick(&self.plan.statements)(self);
-    }
-    let uses = self.out.body.use_counts();
-    for known in self.values.clone().into_iter().skip(first) {
-        if (uses[known.value.index()] == 0) != self.choices.one_in(8) {
-            self.record(known.value);
+    fn statements(&mut self, bound: u32) {
+        let first = self.values.len();
+        for _ in 0..self.choices.below(bound) {
+            self.choices.pick(&self.plan.statements)(self);
+        }
+        let uses = self.out.body.use_counts();
+        for known in self.values.clone().into_iter().skip(first) {
+            if (uses[known.value.index()] == 0) != self.choices.one_in(8) {
+                self.record(known.value);
+            }
         }
     }
-}
 
-/// A value that only some invocations go on to use.
-fn needed_in_branch(&mut self) {
-    let first = self.values.len();
-    self.choices.pick(TEMPTING)(self);
-    let Some(needed) = self.values[first..].last().copied() else { return };
-    self.values.truncate(first);
-    let condition = self.condition();
-    let region = self.out.open(Op::If, 0, &[condition]);
-    self.record(needed.value);
-    self.close_one_armed(region);
-}
-
-fn close_one_armed(&mut self, region: Value) {
-    if !self.out.is_terminated() {
-        self.out.exit(region, &[]);
+    /// A value that only some invocations go on to use.
+    fn needed_in_branch(&mut self) {
+        let first = self.values.len();
+        self.choices.pick(TEMPTING)(self);
+        let Some(needed) = self.values[first..].last().copied() else { return };
+        self.values.truncate(first);
+        let condition = self.condition();
+        let region = self.out.open(Op::If, 0, &[condition]);
+        self.record(needed.value);
+        self.close_one_armed(region);
     }
-    self.out.mark(Op::Else, region, &[]);
-    self.out.exit(region, &[]);
-    self.out.end(region, &[]);
-}
 
-/// A statement whose operands are the same on every trip of the loop around it, which is new if there is none.
-fn invariant(&mut self) {
-    let Some(marker) = self.regions.iter().rev().find(|region| region.next_trip.is_some()).and_then(|region| region.marker) else {
-        return self.repetition(Self::invariant);
-    };
-    let mut inner = self.values.split_off(self.values.partition_point(|known| !known.value.is_local() || known.value < marker));
-    let first = self.values.len();
-    self.choices.pick(TEMPTING)(self);
-    inner.extend(self.values.drain(first..));
-    self.values.extend(inner);
-    self.record(self.values[self.values.len() - 1].value);
-}
+    fn close_one_armed(&mut self, region: Value) {
+        if !self.out.is_terminated() {
+            self.out.exit(region, &[]);
+        }
+        self.out.mark(Op::Else, region, &[]);
+        self.out.exit(region, &[]);
+        self.out.end(region, &[]);
+    }
+
+    /// A statement whose operands are the same on every trip of the loop around it, which is new if there is none.
+    fn invariant(&mut self) {
+        let Some(marker) =
+            self.regions.iter().rev().find(|region| region.next_trip.is_some()).and_then(|region| region.marker)
+        else {
+            return self.repetition(Self::invariant);
+        };
+        let mut inner =
+            self.values.split_off(self.values.partition_point(|known| !known.value.is_local() || known.value < marker));
+        let first = self.values.len();
+        self.choices.pick(TEMPTING)(self);
+        inner.extend(self.values.drain(first..));
+        self.values.extend(inner);
+        self.record(self.values[self.values.len() - 1].value);
+    }
 
     fn loop_depth(&self) -> usize {
         self.regions.iter().filter(|region| region.next_trip.is_some()).count()
@@ -337,7 +346,7 @@ fn invariant(&mut self) {
             this.close_one_armed(test);
             this.regions[depth].next_trip = Some((next, carried));
             also(this);
-this.statements(if tests_first { 6 } else { 2 });
+            this.statements(if tests_first { 6 } else { 2 });
             this.leave(depth, true);
         };
         self.region(Op::Loop, &firsts, stays_uniform, |this, marker| this.scoped(|this| trip(this, marker)));

@@ -67,7 +67,7 @@ impl Generator<'_, '_> {
         self.named("id", self.id);
         self.offer(self.id, false);
         self.recorded = self.choices.below(RESULT_WORDS / 2);
-self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
+        self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
         let (words, pairs) = (
             self.scaffold("words", Op::IMul, self.id, OWN_WORDS),
             self.scaffold("pairs", Op::IMul, self.id, OWN_WORDS / 2),
@@ -195,9 +195,17 @@ self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
     /// A load or a division that is defined only behind its guard.
     pub(super) fn guarded(&mut self) {
         let (divides, operand, other) = (self.choices.one_in(2), self.value(Type::U32), self.value(Type::U32));
-        let is_safe = if divides { self.scaffold("safe", Op::INe, operand, 0) } else { self.scaffold("safe", Op::ULt, operand, 16) };
+        let is_safe = if divides {
+            self.scaffold("safe", Op::INe, operand, 0)
+        } else {
+            self.scaffold("safe", Op::ULt, operand, 16)
+        };
         let (region, member) = (self.out.open(Op::If, 0, &[is_safe]), self.out.u32(0));
-        let value = if divides { self.out.op(Op::UDiv, &[other, operand]) } else { self.load_part("source", &[member, operand]) };
+        let value = if divides {
+            self.out.op(Op::UDiv, &[other, operand])
+        } else {
+            self.load_part("source", &[member, operand])
+        };
         self.join(region, value, other);
     }
 
@@ -293,8 +301,10 @@ self.first_result = self.scaffold("results", Op::IMul, self.id, RESULT_WORDS);
         }
         let word = match ty {
             // As an integer, it is compared exactly.
-Type::F32 if value.is_local() && self.out.body[value].flags == Flags::PRECISE => self.out.convert(Op::Bitcast, Scalar::U32, value),
-Type::U32 | Type::F32 => value,
+            Type::F32 if value.is_local() && self.out.body[value].flags == Flags::PRECISE => {
+                self.out.convert(Op::Bitcast, Scalar::U32, value)
+            }
+            Type::U32 | Type::F32 => value,
             Type::BOOL => {
                 let args = [value, self.out.u32(3), self.out.u32(2)];
                 self.out.op(Op::Select, &args)
@@ -308,7 +318,7 @@ Type::U32 | Type::F32 => value,
         };
         let buffer = self.global(if self.out.type_of(word) == Type::F32 { "float_results" } else { "results" });
         self.recorded += 1;
-let position = self.recorded % RESULT_WORDS;
+        let position = self.recorded % RESULT_WORDS;
         let indices = [self.out.u32(0), self.scaffold("result", Op::IAdd, self.first_result, position)];
         let pointer = self.out.access(buffer, &indices);
         self.out.store(pointer, word);

@@ -39,7 +39,7 @@ pub struct Program {
 /// The bytes that [`generate`] would make a typical program of.
 pub fn bytes_from_seed(seed: u64) -> Vec<u8> {
     let mut random = Random(seed);
-    (0..200 << random.below(4)).map(|_| random.bits() as u8).collect()
+    (0..300 << random.below(4)).map(|_| random.bits() as u8).collect()
 }
 
 /// Makes a program from any bytes. More bytes make a larger one.
@@ -103,7 +103,7 @@ impl Plan {
             size: choices.pick(if has_subgroups && profile == Profile::Device { &sizes[..3] } else { &sizes }),
             version: choices.pick(&[3, 4, 5, 6, 6]),
             integers,
-            floats: if choices.one_in(3) { Vec::new() } else { floats },
+            floats: if choices.one_in(4) { Vec::new() } else { floats },
             has_subgroups,
             has_matrices: choices.one_in(2),
             no_alias: choices.one_in(3),
@@ -139,8 +139,8 @@ struct Generator<'a, 'b> {
     id: Value,
     /// The index of the invocation's first word in the buffers that results go to.
     first_result: Value,
-/// Which of its words there was written last.
-recorded: u32,
+    /// Which of its words there was written last.
+    recorded: u32,
 }
 
 impl<'a, 'b> Generator<'a, 'b> {
@@ -158,7 +158,10 @@ impl<'a, 'b> Generator<'a, 'b> {
             is_uniform: false,
             is_main: false,
             has_early_exits: false,
-            id, first_result, recorded: 0 }
+            id,
+            first_result,
+            recorded: 0,
+        }
     }
 
     /// Marks a value as scaffolding.
