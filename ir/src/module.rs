@@ -41,7 +41,8 @@ pub struct Module {
     /// Whether different bindings are known not to overlap: true for WGSL, or by the user's word.
     pub no_alias: bool,
     pub opaques: PrimaryMap<Opaque, OpaqueInst>,
-    /// Module-level instructions that stay although nothing uses them: sources and debug information.
+    /// Module-level instructions that stay although nothing uses them: sources and debug information. They are in
+    /// the input's order, and may mention later ones.
     pub notes: Vec<Const>,
     /// The words of loop controls that have parameters. See [`Hints`](crate::Hints).
     pub loop_controls: Vec<Vec<u32>>,
@@ -163,6 +164,10 @@ pub enum Operand {
 pub type Operands = SmallVec<[Operand; 1]>;
 
 /// An instruction whose meaning shirr does not know.
+///
+/// In a body, every value among its operands is an [`Operand::Arg`], constants and functions included; strings,
+/// instruction sets and debug information are [`Operand::Const`]s of type void. An `OpExtInst` starts with its set and
+/// its number.
 #[derive(Clone, Debug)]
 pub struct OpaqueInst {
     /// Its SPIR-V opcode.
