@@ -213,6 +213,15 @@ fn large_arrays_are_copied_and_cleared_by_loops() {
 }
 
 #[test]
+fn a_copy_that_overlaps_itself_reads_before_it_writes() {
+    let source = "
+        buffer @a { words: [u32; 70], last: u32 } [Binding 0]
+        buffer @b { first: u32, words: [u32; 70] } [Binding 0]
+        compute @main(1) { %words = load @a[0]; store @b[1], %words }";
+    check(source, &[(0, "loop")]);
+}
+
+#[test]
 fn initializers_become_stores_or_tables() {
     let source = "
         buffer @b: [u32]

@@ -104,7 +104,7 @@ impl Binder<'_> {
             ParameterKind::Surface { .. } => Argument::Surface(self.image(slot(element))),
             ParameterKind::Texture { sampler, .. } => {
                 let image = self.image(slot(element));
-                let is_linear = self.launch.images[image].format.channel == Channel::Float;
+                let is_linear = !matches!(self.launch.images[image].format.channel, Channel::Uint | Channel::Sint);
                 let repeats = sampler.map_or(binding + element, |sampler| sampler.binding) % 2 == 1;
                 Argument::Texture(image, Sampler { is_linear, repeats })
             }

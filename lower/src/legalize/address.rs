@@ -259,6 +259,9 @@ impl Legalizer<'_, '_, '_, '_> {
         if layout.stride(module, innermost) != layout.stride(module, innermost.ty) {
             return self.fail(ty, error!(Unsupported, "passing a pointer to a padded or row-major matrix"));
         }
+        if module.types.pointee(ty).is_some_and(|(space, _)| space != address.space) {
+            return self.fail(ty, error!(Unsupported, "passing a pointer into a `BufferBlock`"));
+        }
         let is_root = address.dynamic.is_none() && address.constant == 0 && self.type_of(address.root) == ty;
         if is_root { address.root } else { self.offset(&address, ty) }
     }

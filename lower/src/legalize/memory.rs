@@ -32,13 +32,13 @@ impl Legalizer<'_, '_, '_, '_> {
         if address.pointee.ty.is_numeric() { 0 } else { self.shared.layout.size(self.out.module, address.pointee) }
     }
 
-    /// Lowers a `load`. `is_copied` tells whether its only use is a store, with nothing in between that writes.
-    pub fn load(&mut self, fields: MemoryFields, args: &[Value], is_copied: impl FnOnce() -> bool) -> Value {
+    /// Lowers a `load`. `is_copied` tells whether its only use is a store that may read it part by part.
+    pub fn load(&mut self, fields: MemoryFields, args: &[Value], is_copied: impl FnOnce(&Self) -> bool) -> Value {
         let address = self.accessed(args[0], fields);
         let size = self.size(&address);
         if size <= LOOP_BYTES || args.len() > 1 {
             self.read(address, &args[1..])
-        } else if is_copied() {
+        } else if is_copied(self) {
             self.contents(address)
         } else if size <= REGISTER_BYTES {
             self.read(address, &[])

@@ -34,7 +34,7 @@ enum Dynamic {
     Product(Value, Value),
 }
 
-/// A load or store through an `offset`.
+/// A load or store that need not be performed as written. Only one of numbers through an `offset` is ever free.
 #[derive(Clone, Copy, Debug)]
 struct Access {
     inst: Value,
@@ -59,16 +59,19 @@ struct Access {
 impl Access {
     fn read(module: &Module, memory: &Memory, body: &Body, inst: Value) -> Option<Self> {
         let (args, fields) = (body.args(inst), MemoryFields(body[inst].imm));
-        let &[root, bytes] = body.matches(args[0], Op::Offset)? else { return None };
-        let (space, ty) = module.types.pointee(body[args[0]].ty)?;
-        let (dynamic, start) = split_offset(module, body, bytes);
+        let (space, ty) =
+            module.types.pointee(module.type_of(body, args[0])).filter(|_| !fields.must_be_performed())?;
+        let offset = body.matches(args[0], Op::Offset).filter(|_| ty.is_numeric());
+        let (root, bytes) = offset.map_or((args[0], Value::NONE), |offset| (offset[0], offset[1]));
+        let (dynamic, start) =
+            if offset.is_some() { split_offset(module, body, bytes) } else { (Dynamic::Value(inst), 0) };
         let footprint = memory.target(module, body, root).footprint;
-        let scalar = ty.signless().scalar().filter(|_| !fields.must_be_performed())?;
+        let scalar = ty.signless().scalar().unwrap_or(Scalar::U64);
         Some(Self {
             inst,
             position: inst,
             is_store: body[inst].op == Op::Store,
-            is_free: true,
+            is_free: offset.is_some(),
             space,
             footprint,
             root,
@@ -167,8 +170,8 @@ impl Plan {
             let is_access = matches!(inst.op, Op::Load | Op::Store);
             if let Some(access) = is_access.then(|| Access::read(module, memory, body, value)).flatten() {
                 let is_used_whole = inst.ty.is_vector() && plan.demands[value.index()] & Self::WHOLE != 0;
-                stretch.push(Access { is_free: !is_used_whole, ..access });
-            } else if !stretch.is_empty() && ends_stretch(module, body, value) {
+                stretch.push(Access { is_free: access.is_free && !is_used_whole, ..access });
+            } else if !stretch.is_empty() && ends_stretch(inst.op) {
                 plan.group(target, &mut stretch, false);
                 stretch.sort_by_key(|access| access.position);
                 plan.group(target, &mut stretch, true);
@@ -366,17 +369,10 @@ impl Plan {
     }
 }
 
-/// Whether no access may move across an instruction that is not itself a plain access through an `offset`.
-fn ends_stretch(module: &Module, body: &Body, value: Value) -> bool {
-    match body[value].op {
-        Op::Load | Op::Store => {
-            let space = module.types.pointee(module.type_of(body, body.args(value)[0])).map(|(space, _)| space);
-            !matches!(space, Some(StorageClass::Input | StorageClass::Output | StorageClass::UniformConstant))
-        }
-        // These may read what a store to a buffer wrote.
-        Op::MachineConvergent | Op::ImageRead => true,
-        op => !op.is_removable(),
-    }
+/// Whether no [`Access`] may move across an instruction that is not one itself.
+fn ends_stretch(op: Op) -> bool {
+    // The last two may read what a store to a buffer wrote.
+    !op.is_removable() || matches!(op, Op::Load | Op::MachineConvergent | Op::ImageRead)
 }
 
 /// The operand that gives a lane of a vector, if a `construct` of scalars made it.

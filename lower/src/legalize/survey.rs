@@ -94,8 +94,8 @@ impl Survey {
 }
 
 /// The bits of [`MemoryFields`] that every access to each global gets, once initializers are only on tables.
-pub(super) fn global_qualifiers(module: &mut Module) -> SecondaryMap<Global, u32> {
-    let (memory, mut all) = (Memory::new(module), SecondaryMap::new());
+pub(super) fn global_qualifiers(module: &mut Module, memory: &Memory) -> SecondaryMap<Global, u32> {
+    let mut all = SecondaryMap::new();
     for id in module.globals.keys() {
         let (address, global) = (module.address(id), &module.globals[id]);
         let is_read_only = match global.space {

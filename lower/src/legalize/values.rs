@@ -2,6 +2,7 @@
 //! address is a *stand-in*: an id past the end of any body, for which no instruction exists until something needs one.
 
 use shirr_ir::{Algebra, Copier, Error, Global, Layout, MAX_ARGS, Op, SecondaryMap, Type, TypeData, Value, error};
+use shirr_rewrite::Memory;
 use smallvec::SmallVec;
 
 use super::Target;
@@ -30,6 +31,7 @@ pub(super) enum StandIn {
 pub(super) struct Shared<'a> {
     pub target: &'a dyn Target,
     pub layout: Layout,
+    pub memory: Memory,
     /// The bits of `MemoryFields` for each global, and for a pointer from elsewhere.
     pub qualifiers: SecondaryMap<Global, u32>,
     pub escaped_qualifiers: u32,

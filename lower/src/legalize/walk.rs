@@ -6,6 +6,7 @@ use shirr_ir::{
     Algebra, Body, Const, Decorations, Effect, Flags, Func, GlobalVariable, Layout, Meaning, Member, MemoryFields,
     Module, Op, Result, SecondaryMap, StructData, Traits, Type, TypeData, Value,
 };
+use shirr_rewrite::Memory;
 
 use super::Target;
 use super::address::is_workgroup_block;
@@ -18,13 +19,15 @@ const COPY_DISTANCE: usize = 32;
 pub(super) fn split_functions(module: &mut Module, target: &dyn Target, survey: &Survey) -> Result<()> {
     let functions = module.live_functions();
     let tables = make_tables(module, survey, &functions);
-    let (layout, qualifiers) = (Layout::new(module), global_qualifiers(module));
+    let (layout, memory) = (Layout::new(module), Memory::new(module));
+    let qualifiers = global_qualifiers(module, &memory);
     let blocks = module.globals.keys().filter(|&global| is_workgroup_block(module, global));
     let instructions: usize = module.functions.values().map(|function| function.body.len()).sum();
     let mut shared = Shared {
         target,
         workgroup_block: blocks.max_by_key(|&global| layout.size(module, module.globals[global].ty)),
         layout,
+        memory,
         qualifiers,
         escaped_qualifiers: survey.escaped_qualifiers,
         budget: SPARE_PARTS + PARTS_PER_INSTRUCTION * (instructions + module.constants.count()),
@@ -141,7 +144,10 @@ impl Walk<'_, '_, '_, '_> {
                 }
                 _ => legal.out.copy_with(value, &[]),
             },
-            Op::Load => legal.load(MemoryFields(inst.imm), &args, || is_copied(old, value, &mut self.uses)),
+            Op::Load => legal.load(MemoryFields(inst.imm), &args, |legal| {
+                let destination = copy_destination(old, value, &mut self.uses);
+                destination.is_some_and(|to| is_same_or_apart(legal, old.args(value)[0], to))
+            }),
             Op::Store => {
                 legal.store(MemoryFields(inst.imm), &args);
                 Value::NONE
@@ -257,8 +263,19 @@ fn is_arithmetic(op: Op) -> bool {
         || matches!(op, CopyLogical | Construct | Splat | Extract | Insert | Shuffle | ExtractDynamic | InsertDynamic)
 }
 
-/// Whether the only use of a load is the next instruction with an effect, as the value that it stores.
-fn is_copied(body: &Body, load: Value, uses: &mut Vec<u32>) -> bool {
+/// Whether two old pointers to one type cannot overlap in part, as they can in a buffer that is bound twice.
+fn is_same_or_apart(legal: &Legalizer, a: Value, b: Value) -> bool {
+    let (module, body) = (&*legal.out.module, legal.out.old);
+    let [base, other] = [a, b].map(|pointer| body.base_pointer(pointer));
+    let is_one_block = base == other
+        && module.as_global(base).is_some_and(|id| module.types.as_struct(module.globals[id].ty).is_some());
+    let space = module.types.pointee(module.type_of(body, a)).map(|(space, _)| space);
+    let [a, b] = [a, b].map(|pointer| legal.shared.memory.target(module, body, pointer).footprint);
+    is_one_block || a & b == 0 || matches!(space, Some(StorageClass::Function | StorageClass::Private))
+}
+
+/// Where a load is stored, if that is its only use and the next instruction with an effect.
+fn copy_destination(body: &Body, load: Value, uses: &mut Vec<u32>) -> Option<Value> {
     if uses.is_empty() {
         *uses = body.use_counts();
     }
@@ -267,10 +284,10 @@ fn is_copied(body: &Body, load: Value, uses: &mut Vec<u32>) -> bool {
         match (body[next].op, body.args(next)) {
             _ if uses[carrier.index()] != 1 => break,
             (Op::CopyLogical, &[source]) if source == carrier => carrier = next,
-            (Op::Store, args) => return args[1] == carrier,
+            (Op::Store, args) => return (args[1] == carrier).then_some(args[0]),
             (op, _) if !op.is_removable() => break,
             _ => {}
         }
     }
-    false
+    None
 }
