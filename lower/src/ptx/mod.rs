@@ -5,6 +5,7 @@
 
 mod arch;
 mod generate;
+mod levels;
 mod names;
 mod pairs;
 mod program;
@@ -54,6 +55,7 @@ pub fn lower(
             passes::promote(module);
             passes::clean(module);
         }
+        levels::assume_a_level(module);
         refuse_opaque(module)
     })?;
     if settings.level != Level::None {
