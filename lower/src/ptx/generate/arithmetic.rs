@@ -166,7 +166,7 @@ pub(super) fn data_type(reads: Reads, scalar: Scalar) -> DataType {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Floats {
     /// Every rounding stays, so nothing is fused, and nothing is approximated that need not be.
-    exact: bool,
+    pub exact: bool,
     /// Whether `f32` subnormals must become zero (`true`), must stay (`false`), or may do either.
     flush: Option<bool>,
     /// The sum of the widths that round towards zero.

@@ -115,6 +115,7 @@ impl Convergence {
                 an_operand_varies || MemoryFields(inst.imm).must_be_performed() || is_per_lane(module, body, args[0])
             }
             Op::Result | Op::Variable => false,
+            Op::ImageRead => true,
             op if matches!(op.effect(), Effect::Speculatable | Effect::Guarded) => an_operand_varies,
             _ => true,
         }

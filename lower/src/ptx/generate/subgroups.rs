@@ -165,6 +165,8 @@ impl Generator<'_, '_> {
 
     fn reduce(&mut self, Reduction { combine, group }: Reduction, args: &[Value]) -> Result<Value> {
         let (value, mask) = (args[0], self.mask);
+        // A product fused into the first sum would be rounded only in other lanes, and the totals would differ.
+        self.floats.exact = true;
         let width = match (group, args.get(1).and_then(|&size| self.known(size))) {
             (GroupOperation::Reduce | GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan, _) => WARP,
             (GroupOperation::ClusteredReduce, Some(size)) if size.is_power_of_two() => size.min(WARP.into()) as u32,
