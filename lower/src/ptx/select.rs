@@ -23,6 +23,9 @@ pub(crate) static RULES: RuleSet = rules! {
     ptx_dot_mixed:      (IAdd (SUDot [U32 x] y) [U32 z]) <=> (DotAdd @1 x y z);
     ptx_dot_signed:     (IAdd (SDot [U32 x] y) [U32 z]) <=> (DotAdd @3 x y z);
 
+    ptx_low_byte:       (UConvert [U8 (UConvert [U32 x])]) <=> (And x 0xff);
+    ptx_low_short:      (UConvert [U16 (UConvert [U32 x])]) <=> (And x 0xffff);
+    ptx_byte_to_float:  (UToF [U8 (UConvert [U32 x])]) => (UToF x), if (ULe x 0xff);
     ptx_field:          (And (UShr [U32 x] k) m) <=> (UBitExtract x k (BitCount m)), if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32);
     ptx_signed_field:   (SShr (Shl [U32 x] k) m) <=> (SBitExtract x (ISub m k) (ISub 32 m)), if (ULe k m), if (ULt m 32);
     ptx_insert:         (Or [U32 x] (Shl (And y m) k)) <=> (BitInsert x y k (BitCount m)), if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32), if (IEq (And x (Shl m k)) 0);

@@ -89,6 +89,7 @@ impl Generator<'_, '_> {
     /// A marker or a terminator.
     pub(super) fn control(&mut self, value: Value) -> Result<()> {
         let (inst, args) = (self.body[value], self.body.args(value));
+        self.sums.clear();
         match inst.op {
             Op::Block | Op::If | Op::Switch | Op::Loop => self.open(value),
             Op::Else | Op::Case | Op::Default => {

@@ -9,6 +9,9 @@ use super::conversions::exact_type;
 use super::values::{Address, Held, Lanes, Operands};
 use crate::ptx::program::*;
 
+/// How many of the latest address sums are searched for one to reuse.
+const RECENT_SUMS: usize = 8;
+
 /// The type that loads and stores state for a scalar.
 pub(super) fn stored_type(scalar: Scalar) -> DataType {
     if scalar == Scalar::F16 { DataType::B16 } else { exact_type(scalar, false) }
@@ -53,12 +56,21 @@ impl Generator<'_, '_> {
             None => Some(bytes),
         };
         if let Some(variable) = variable {
-            let base = self.integer_address(Address { offset: 0, ..address });
-            let variable = self.resize(variable, address.ty(), true);
-            let sum = self.op(Op::IAdd, &[base, variable]);
-            address.base = Base::Register(self.register(sum));
+            address.base = self.sum(root, address, variable);
         }
         self.hold(ty, Held::Address(address))
+    }
+
+    /// The base of `root`'s address plus `bytes`. Neighbouring accesses often share it.
+    fn sum(&mut self, root: Value, address: Address, bytes: Value) -> Base {
+        if let Some(&(_, sum)) = self.sums.iter().rev().take(RECENT_SUMS).find(|(terms, _)| *terms == [root, bytes]) {
+            return sum;
+        }
+        let terms = [self.integer_address(Address { offset: 0, ..address }), self.resize(bytes, address.ty(), true)];
+        let sum = self.op(Op::IAdd, &terms);
+        let sum = Base::Register(self.register(sum));
+        self.sums.push(([root, bytes], sum));
+        sum
     }
 
     /// An integer as the sum of a variable and a constant.

@@ -112,6 +112,8 @@ struct Generator<'g, 'u> {
     mask: Value,
     /// How the current instruction rounds.
     floats: Floats,
+    /// The sums of a pointer and an offset since the last marker.
+    sums: Vec<([Value; 2], Base)>,
     use_counts: Vec<u32>,
     /// The first failure in a place that cannot return one.
     failure: Option<Error>,
@@ -136,6 +138,7 @@ impl<'g, 'u> Generator<'g, 'u> {
             targets: Vec::new(),
             convergence: Convergence::default(),
             mask: Value::NONE,
+            sums: Vec::new(),
             use_counts: Vec::new(),
             failure: None,
         }
