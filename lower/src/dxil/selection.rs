@@ -17,12 +17,11 @@ pub static RULES: RuleSet = rules! {
     dxil_dot3:           (FAdd (Dot2 a b x y) (FMul c z)) <=> (Dot3 a b c x y z), needs ROUNDING;
     dxil_dot4:           (FAdd (Dot3 a b c x y z) (FMul d w)) <=> (Dot4 a b c d x y z w), needs ROUNDING;
     dxil_saturate:       (FMin (FMax x 0) 1) <=> (Saturate x), needs ZERO_SIGN;
-    dxil_saturate_up:    (FMax (FMin x 1) 0) <=> (Saturate x), needs ZERO_SIGN;
     dxil_saturate_nan:   (NMin (NMax x 0) 1) <=> (Saturate x);
     dxil_imad:           (IAdd (IMul a b) c) <=> (IMad a b c);
-    dxil_ubfe:           (And (UShr x k) m) <=> (UBitExtract x k (BitCount m)),
+    dxil_ubfe:           (And (UShr [U32 x] k) m) <=> (UBitExtract x k (BitCount m)),
                              if (IEq (And m (IAdd m 1)) 0), if (ULt k WIDTH), if (ULt (IAdd k (BitCount m)) WIDTH);
-    dxil_ibfe:           (SShr (Shl x k) m) <=> (SBitExtract x (ISub m k) (ISub WIDTH m)), if (ULe k m), if (ULt m WIDTH);
+    dxil_ibfe:           (SShr (Shl [U32 x] k) m) <=> (SBitExtract x (ISub m k) (ISub WIDTH m)), if (ULe k m), if (ULt m WIDTH);
 };
 
 /// DXIL, as legalization and the e-graph see it.

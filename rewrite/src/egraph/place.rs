@@ -5,7 +5,7 @@
 //! or is needed in only one branch. A cheap value that several branches need is computed in each.
 
 use egg::Id;
-use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Type, Value};
+use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::extract::Selection;

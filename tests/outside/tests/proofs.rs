@@ -30,7 +30,10 @@ fn every_integer_rule_is_proved() {
     let refuted: Vec<_> = answers.iter().filter(|(_, answer)| answer == "sat").collect();
     assert!(refuted.is_empty(), "{refuted:#?}");
 
-    let mut rules: Vec<_> = all().filter(|instance| !instance.has_floats).map(|instance| instance.rule.name).collect();
+    let mut rules: Vec<_> = all()
+        .filter(|instance| !instance.has_floats && instance.ty.is_scalar())
+        .map(|instance| instance.rule.name)
+        .collect();
     rules.dedup();
     let mut only_narrow = Vec::new();
     for &name in &rules {

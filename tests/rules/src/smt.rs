@@ -1,8 +1,9 @@
 //! Stating an integer rule in SMT-LIB, as a search for a counterexample.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
-use shirr_ir::{Algebra, Number, Op, Scalar, Type, Value};
+use shirr_ir::{Algebra, Number, Op, Scalar, Traits, Type, Value};
 
 use crate::Instance;
 
@@ -53,6 +54,8 @@ const PRIMITIVES: &[(Op, &str, &str)] = &[
 struct Formulas {
     text: String,
     types: Vec<Type>,
+    /// The scalars that each vector stands for.
+    vectors: HashMap<Value, Vec<Value>>,
     /// Whether something was met that bit vectors do not model here.
     is_incomplete: bool,
 }
@@ -75,6 +78,26 @@ impl Formulas {
         Value::local(index)
     }
 
+    /// Makes, takes apart or computes a vector, lane by lane. `None` for any other op.
+    fn apply_to_lanes(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
+        let lanes = match op {
+            Op::Extract => return Some(self.vectors.get(&args[0])?[imm as usize]),
+            Op::Construct => args.to_vec(),
+            _ if ty.is_vector() && op.is(Traits::LANEWISE) => {
+                let mut lane = |index: u32| {
+                    let operands: Vec<Value> = args.iter().map(|&arg| self.lane(arg, index)).collect();
+                    self.apply(op, ty.element(), imm, &operands)
+                };
+                (0..ty.lanes()).map(&mut lane).collect()
+            }
+            _ => return None,
+        };
+        let vector = Value::local(self.types.len());
+        self.types.push(ty);
+        self.vectors.insert(vector, lanes);
+        Some(vector)
+    }
+
     /// An op that looks at each bit in turn: `step` combines a bit's position, its test and the result so far.
     fn scan(&self, value: Value, to: u32, first: u64, step: impl Fn(String, String, String) -> String) -> String {
         let test = |bit| format!("(= ((_ extract {bit} {bit}) v{}) #b1)", value.index());
@@ -85,6 +108,9 @@ impl Formulas {
 
 impl Algebra for Formulas {
     fn apply(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Value {
+        if let Some(value) = self.apply_to_lanes(op, ty, imm, args) {
+            return value;
+        }
         let (from, to, none) = (width(self.type_of(args[0])), width(ty), ty.scalar().map_or(0, Scalar::mask));
         let [a, b, c] = [0, 1, 2].map(|at| args.get(at).map_or(0, |arg| arg.index()));
         let (value, defined) = match (op, PRIMITIVES.iter().find(|row| row.0 == op)) {
@@ -141,7 +167,7 @@ impl Algebra for Formulas {
 }
 
 /// Assertions that are satisfiable exactly if the instance is wrong: its guards hold and its left side is defined, but
-/// its right side is undefined or different. `None` if it involves floats or vectors.
+/// its right side is undefined or different. `None` if it involves floats or a vector variable.
 pub fn counterexample(instance: &Instance) -> Option<String> {
     let mut formulas = Formulas { is_incomplete: instance.has_floats, ..Formulas::default() };
     let variables = instance.variables.iter().map(|&(slot, ty)| {

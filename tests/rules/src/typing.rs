@@ -72,6 +72,8 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
         Op::Repack => bits(ty) == bits(main) && ty.lanes() != main.lanes() && ty.is_int() && main.is_int(),
         Op::UConvert | Op::SConvert | Op::FConvert => ty != main,
         Op::ToHalfBits | Op::FromHalfBits => bits(ty) == 32 && bits(main) == 32,
+        // Only targets have rules for these, and legalization leaves only the packed form.
+        Op::SDot | Op::UDot | Op::SUDot => main == Type::U32,
         Op::Splat => ty.is_vector() && main == ty.element(),
         Op::Extract | Op::Dot | Op::Cross => !main.is_scalar(),
         Op::Transpose | Op::MatrixTimesScalar => main.is_matrix(),
@@ -149,7 +151,7 @@ fn universes(ops: &[Op]) -> Vec<Vec<Type>> {
     let around = |ty: Type| {
         let mut types = vec![ty, Type::BOOL];
         types.extend(has_index.then_some(Type::U32));
-        types.extend(has_vectors.then(|| ty.with_lanes(3)));
+        types.extend([ty, Type::BOOL].into_iter().filter(|_| has_vectors).map(|ty| ty.with_lanes(3)));
         types.extend((has_vectors && ty.is_float()).then(|| Type::matrix(ty.with_lanes(3), 3)));
         types.sort();
         types.dedup();
