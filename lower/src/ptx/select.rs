@@ -26,10 +26,15 @@ pub(crate) static RULES: RuleSet = rules! {
     ptx_low_byte:       (UConvert [U8 (UConvert [U32 x])]) <=> (And x 0xff);
     ptx_low_short:      (UConvert [U16 (UConvert [U32 x])]) <=> (And x 0xffff);
     ptx_byte_to_float:  (UToF [U8 (UConvert [U32 x])]) => (UToF x), if (ULe x 0xff);
-    ptx_field:          (And (UShr [U32 x] k) m) <=> (UBitExtract x k (BitCount m)), if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32);
-    ptx_signed_field:   (SShr (Shl [U32 x] k) m) <=> (SBitExtract x (ISub m k) (ISub 32 m)), if (ULe k m), if (ULt m 32);
-    ptx_insert:         (Or [U32 x] (Shl (And y m) k)) <=> (BitInsert x y k (BitCount m)), if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32), if (IEq (And x (Shl m k)) 0);
-    ptx_signed_byte:    (SBitExtract [U32 x] [U32 k] 8) <=> (Permute x 0 (IAdd (IMul (UShr k 3) 0x1111) 0x8880)), if (IEq (And k {!24}) 0);
+    ptx_field:          (And (UShr [U32 x] k) m) <=> (UBitExtract x k (BitCount m)),
+                            if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32);
+    ptx_signed_field:   (SShr (Shl [U32 x] k) m) <=> (SBitExtract x (ISub m k) (ISub 32 m)),
+                            if (ULe k m), if (ULt m 32);
+    ptx_insert:         (Or [U32 x] (Shl (And y m) k)) <=> (BitInsert x y k (BitCount m)),
+                            if (IEq (And m (IAdd m 1)) 0), if (ULt k 32), if (ULe (IAdd k (BitCount m)) 32),
+                            if (IEq (And x (Shl m k)) 0);
+    ptx_signed_byte:    (SBitExtract [U32 x] [U32 k] 8) <=> (Permute x 0 (IAdd (IMul (UShr k 3) 0x1111) 0x8880)),
+                            if (IEq (And k {!24}) 0);
     ptx_join_halves:    (Or (And [U32 x] 0xffff) (Shl y 16)) <=> (Permute x y 0x5410);
     ptx_swap_halves:    (Or (UShr [U32 x] 16) (Shl y 16)) <=> (Permute x y 0x5432);
     ptx_choose_bits:    (Or (And [U32 x] y) (And (Not x) z)) <=> (Logic3 @0xca x y z);

@@ -179,7 +179,7 @@ impl<'g, 'u> Generator<'g, 'u> {
             Op::ImageSize | Op::ImageLevels | Op::ImageSamples => self.query(value)?,
             Op::ImageRead => self.image_read(value)?,
             Op::ImageWrite => self.image_write(value)?,
-            // `check` has refused every opaque instruction that means something.
+            // Every opaque instruction that means something has been refused.
             Op::Opaque => self.zero(inst.ty),
             Op::Sample | Op::ImageLod | Op::Derivative => {
                 bail!(Unsupported, "PTX has no derivatives, which `{}` needs", inst.op.name())

@@ -34,7 +34,10 @@ fn drop_unread(function: &mut Function) {
     let mut code = std::mem::take(&mut function.code);
     code.reverse();
     code.retain(|instruction| {
-        let is_read = |operand: &Operand| matches!(operand, Operand::Register(it) if readers[it.class as usize][it.index as usize] > 0);
+        let is_read = |operand: &Operand| match operand {
+            Operand::Register(register) => readers[register.class as usize][register.index as usize] > 0,
+            _ => false,
+        };
         let stays = !only_writes_registers(instruction.opcode)
             || function.operands_of(instruction)[..instruction.results.into()].iter().any(is_read);
         if !stays {
