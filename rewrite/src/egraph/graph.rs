@@ -31,6 +31,8 @@ pub(super) struct Class {
     pub price: Cost,
     /// The position of the instruction that brought it into the graph.
     pub home: u32,
+    /// The position before which it is best computed. It dominates `home`.
+    pub slot: u32,
     /// The position of the last pinned or guarded value that it depends on. It is available wherever that is.
     pub ready: u32,
     /// How often the input uses it, as far as the input has been read.
@@ -69,6 +71,8 @@ pub(super) struct Graph<'a> {
     guarded: HashMap<Node, Id>,
     /// The position of the instruction being read.
     pub here: u32,
+    /// Where the stretch of code around `here` starts in which the set of running invocations cannot change.
+    pub stretch: u32,
     /// The flags that new nodes get.
     pub flags: Flags,
     /// How many rules are being applied, one inside the other.
@@ -95,6 +99,7 @@ impl<'a> Graph<'a> {
             constants: HashMap::with_capacity(size / 4),
             guarded: HashMap::with_capacity(size / 8),
             here: 0,
+            stretch: 0,
             flags: Flags::empty(),
             depth: 0,
             exploring: 0,
@@ -175,6 +180,7 @@ impl<'a> Graph<'a> {
             shapes: 0,
             price: 0,
             home: self.here,
+            slot: self.here,
             ready: 0,
             uses: 0,
             uniform: false,
@@ -333,6 +339,7 @@ impl<'a> Graph<'a> {
             (node.guard, ready) = (self.here + 1, self.here);
         }
         let price = self.price(op, &node, uniform);
+        let slot = if self.exploring > 0 && !is_guarded { self.slot_after_operands(&node) } else { self.here };
         let (trivial_lanes, is_unit) = (self.trivial_lanes(op, &node), self.is_unit(op, &node));
         self.classes.push(Class {
             shapes: shape(op),
@@ -341,9 +348,19 @@ impl<'a> Graph<'a> {
             uniform,
             is_unit,
             trivial_lanes,
+            slot,
             ..self.blank(node.ty, facts)
         });
         self.egg.add_uncanonical(node)
+    }
+
+    /// Where a node that a rule made ends the life of its last operand soonest. If all of a regrouped sum were computed
+    /// at its root, every term would be alive at once.
+    fn slot_after_operands(&self, node: &Node) -> u32 {
+        let computed = node.args.iter().filter(|&&arg| self.node(arg).head != Head::Constant);
+        let after =
+            computed.map(|&arg| (self[arg].slot + u32::from(self.node(arg).head == Head::Pinned), self[arg].uses));
+        after.max().filter(|&(_, uses)| uses <= 1).map_or(self.here, |(slot, _)| slot.clamp(self.stretch, self.here))
     }
 
     fn trivial_lanes(&self, op: Op, node: &Node) -> u8 {

@@ -54,8 +54,6 @@ struct Importer<'i, 'a> {
     skeleton: Skeleton,
     history: History,
     assumptions: Assumptions,
-    /// Counts the stretches of code in which the set of running invocations cannot change.
-    stretch: u32,
     quad_ops: HashMap<Node, Id>,
     open: Vec<Open>,
     /// What holds of the results that come next, last first.
@@ -71,7 +69,6 @@ pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleto
         skeleton: Skeleton::default(),
         history: History::new(),
         assumptions: Assumptions::default(),
-        stretch: 0,
         quad_ops: HashMap::new(),
         open: Vec::new(),
         results: Vec::new(),
@@ -86,8 +83,9 @@ impl Importer<'_, '_> {
         graph.here = value.index() as u32;
         graph.budget += graph.context.nodes_per_instruction / if value.index() < FULL_BUDGET { 1 } else { 4 };
         let args: Args = self.body.args(value).iter().map(|&arg| self.operand(arg)).collect();
-        if matches!(inst.op.effect(), Effect::Marker | Effect::Effect) && inst.op != Op::Store {
-            self.stretch += 1;
+        let may_diverge = matches!(inst.op.effect(), Effect::Marker | Effect::Effect) && inst.op != Op::Store;
+        if may_diverge || matches!(inst.op, Op::Param | Op::Result) {
+            self.graph.stretch = self.graph.here + 1;
         }
         let class = match inst.op.effect() {
             _ if matches!(inst.op, Op::Load | Op::ImageRead) => self.read_load(value, args),
@@ -178,7 +176,7 @@ impl Importer<'_, '_> {
     /// A sample or derivative is the same as an earlier one only if the same invocations run both.
     fn read_quad_op(&mut self, value: Value, args: Args) -> Id {
         let inst = self.body[value];
-        let node = Node { guard: self.stretch, ..Node::new(inst.op, inst.ty, inst.imm, inst.flags, args) };
+        let node = Node { guard: self.graph.stretch, ..Node::new(inst.op, inst.ty, inst.imm, inst.flags, args) };
         self.quad_ops.get(&node).copied().unwrap_or_else(|| {
             let class = self.read_effect(value, &node.args);
             self.quad_ops.insert(node, class);

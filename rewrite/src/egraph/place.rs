@@ -84,7 +84,7 @@ impl Placer<'_, '_> {
 
     /// Where a class is computed, given that all its users have been placed.
     fn slots(&self, id: Id, feeds_convergent: bool) -> SmallVec<[Value; 2]> {
-        let (regions, home) = (&self.survey.regions, Value::local(self.graph[id].home as usize));
+        let (regions, home) = (&self.survey.regions, Value::local(self.graph[id].slot as usize));
         let users = || self.uses(id).map(|user| user.slot);
         let Some(latest) = users().reduce(|a, b| common_slot(self.body, regions, a, b)) else { return SmallVec::new() };
         if self.reaches(home, latest) {

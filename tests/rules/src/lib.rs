@@ -9,7 +9,7 @@ pub mod smt;
 mod typing;
 
 pub use firing::fires;
-pub use sampling::{exhaust, sample};
+pub use sampling::sample;
 use shirr_rewrite::{Rule, RuleSet};
 pub use typing::{Instance, instances};
 

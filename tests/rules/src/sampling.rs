@@ -107,14 +107,10 @@ fn keeps_nan(scalar: Scalar, a: u64, b: u64) -> bool {
     !scalar.decode(a).is_nan() || scalar.decode(b).is_nan()
 }
 
-/// Holds the two sides to `agree` on up to `most` inputs that satisfy the guards.
-fn compare(
-    instance: &Instance,
-    inputs: impl Iterator<Item = Vec<Number>>,
-    most: usize,
-    agree: Agree,
-) -> Result<usize, String> {
-    let mut results = inputs.filter_map(|numbers| Some((sides(instance, &numbers)?, numbers))).take(most);
+/// Holds the two sides to `agree` on inputs that satisfy the guards.
+fn compare(instance: &Instance, draw: Draw, agree: Agree) -> Result<usize, String> {
+    let mut results =
+        draws(instance, draw).filter_map(|numbers| Some((sides(instance, &numbers)?, numbers))).take(SAMPLES);
     results.try_fold(0, |count, ((from, to), numbers)| {
         let agrees = |to: &Number| {
             from.bits.iter().zip(&to.bits).all(|(&a, &b)| from.ty.scalar().is_some_and(|lane| agree(lane, a, b)))
@@ -140,26 +136,9 @@ pub fn sample(instance: &Instance) -> Result<(), String> {
         (!is_exact && !needs.contains(Freedoms::FINITE), some_nans, keeps_nan),
     ];
     for (_, draw, agree) in trials.into_iter().filter(|trial| trial.0) {
-        if compare(instance, draws(instance, draw), SAMPLES, agree)? == 0 {
+        if compare(instance, draw, agree)? == 0 {
             return Err("no sample satisfies the guards".into());
         }
     }
     Ok(())
-}
-
-/// Checks an integer rule on every input, of which there must be few.
-///
-/// # Errors
-/// A counterexample.
-pub fn exhaust(instance: &Instance) -> Result<(), String> {
-    let widths: Vec<u32> = instance.variables.iter().map(|(_, ty)| ty.scalar().map_or(0, Scalar::bits)).collect();
-    let inputs = (0..1u64 << widths.iter().sum::<u32>()).map(|mut bits| {
-        let numbers = instance.variables.iter().zip(&widths).map(|(&(_, ty), width)| {
-            let number = Number::splat(ty, bits);
-            bits >>= width;
-            number
-        });
-        numbers.collect()
-    });
-    compare(instance, inputs, usize::MAX, identical).map(drop)
 }
