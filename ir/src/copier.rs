@@ -51,11 +51,14 @@ impl<'m, 'old> Copier<'m, 'old> {
     /// Copies an old instruction as it is, markers and exits included.
     #[inline]
     pub fn copy(&mut self, old: Value) -> Value {
-        let new = self.copy_with(old, &[]);
         let Self { builder, became, .. } = self;
-        let args = self.old.args(old).iter().map(|&arg| became.get(arg.index()).copied().unwrap_or(arg));
-        builder.body.set_args(new, args);
-        new
+let get = |old: Value| became.get(old.index()).copied().unwrap_or(old);
+let inst = self.old[old];
+let imm = if inst.op.names_region() { get(inst.region()).index() as u32 } else { inst.imm };
+let new = builder.body.push(inst.op, inst.ty, imm, inst.flags, self.old.args(old).iter().map(|&arg| get(arg)));
+*builder.body.origin_mut(new) = self.old.origin(old);
+self.set(old, new);
+new
     }
 
     /// Copies an old instruction with other operands, which are values of the new body.

@@ -63,16 +63,17 @@ fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn
     watcher.run("inline", module, |module| inline(module, inlining))?;
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
-    for _ in 0..MAX_ROUNDS {
-        if !run_and_clean(watcher, "nest", module, branches::nest_early_exits)? {
-            break;
-        }
-    }
+    let mut changed = run_on_each(watcher, "loop-guards", module, loops::drop_loop_guards)?;
+for _ in 0..MAX_ROUNDS {
+changed |= run_on_each(watcher, "nest", module, branches::nest_early_exits)?;
+if !std::mem::take(&mut changed) { break; }
+watcher.run("clean", module, |module| Ok(clean(module)))?;
+}
     Ok(())
 }
 
 fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher) -> Result<()> {
-    run_and_clean(watcher, "loop-guards", module, loops::drop_loop_guards)?;
+    
     let mut budget = loops::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {
         let unrolled =
@@ -98,7 +99,7 @@ fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher
     run_and_clean(watcher, "merge-results", module, |module, id| {
         branches::merge_repeated_results(module, &memory, id)
     })?;
-    run_and_clean(watcher, "fuse-ifs", module, |module, id| branches::fuse_siblings(module, &memory, id))?;
+    run_on_each(watcher, "fuse-ifs", module, |module, id| branches::fuse_siblings(module, &memory, id))?;
     for _ in 0..MAX_ROUNDS {
         if !run_and_clean(watcher, "share-tails", module, |module, id| {
             branches::share_tails(module, &memory, id, level)

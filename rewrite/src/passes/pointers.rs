@@ -126,7 +126,7 @@ fn declare_locally(module: &mut Module, function: Func, globals: &[Global]) {
     let params = module.functions[function].params.len();
     module.rebuild(function, |copier| {
         copier.old.values().take(params).for_each(|param| _ = copier.copy(param));
-        let mut locals: HashMap<Value, Value> = HashMap::with_capacity(globals.len());
+        let mut locals: SecondaryMap<Const, Option<Value>> = SecondaryMap::new();
         for &global in globals {
             let GlobalVariable { name, ty, initializer, ref decorations, .. } = copier.module.globals[global];
             let is_relaxed = decorations.has(Decoration::RelaxedPrecision);
@@ -134,10 +134,10 @@ fn declare_locally(module: &mut Module, function: Func, globals: &[Global]) {
             copier.body[local].flags.set(Flags::RELAXED, is_relaxed);
             copier.body.origin_mut(local).name = name.into();
             initializer.inspect(|&first| copier.store(local, first.into()));
-            locals.insert(copier.module.address(global).into(), local);
+            locals[copier.module.address(global)] = Some(local);
         }
         for value in copier.old.values().skip(params) {
-            copy_moved(copier, value, |pointer| if pointer.is_local() { None } else { locals.get(&pointer).copied() });
+            copy_moved(copier, value, |pointer| locals[pointer.as_const()?]);
         }
     });
 }

@@ -42,7 +42,7 @@ fn choose(module: &Module, body: &Body, level: Level) -> Vec<bool> {
                 let limit = match level {
                     _ if body[region].imm & Hints::EAGER != 0 => u32::MAX,
                     Level::Size => MAX_COST_FOR_SIZE,
-                    _ => MAX_COST,
+                    _ => std::env::var("SE").map_or(MAX_COST, |s| s.parse().unwrap()),
                 };
                 let selects =
                     body.outputs(value).map(|result| body[result].ty.is_numeric().then_some(body[result].ty.lanes()));

@@ -48,7 +48,11 @@ impl Flow {
         self.fates[value.index()] == value
     }
 
-    /// The kept value or constant that stands for `value`.
+    pub fn is_replaced(&self, value: Value) -> bool {
+!self.is_kept(value) && self.fates[value.index()] != Value::NONE
+}
+
+/// The kept value or constant that stands for `value`.
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let Some(&fate) = self.fates.get(value.index()).filter(|&&fate| fate != value) {

@@ -1,5 +1,7 @@
 //! The backward step of cleaning: what the effects of a function depend on.
 
+use std::cell::OnceCell;
+
 use shirr_ir::{Body, Effect, MemoryFields, Module, Op, Value};
 
 use super::flow::Flow;
@@ -8,7 +10,9 @@ use crate::passes::inspect::region_of;
 use crate::passes::lists::Lists;
 
 /// Which instructions are needed. A region is if anything in it is, or one of its results.
-pub fn find(module: &Module, memory: &Memory, body: &Body, flow: &Flow) -> Vec<bool> {
+///
+/// `memory` is asked only what is volatile, which declarations alone decide.
+pub fn find(module: &Module, memory: &OnceCell<Memory>, body: &Body, flow: &Flow) -> Vec<bool> {
     let mut marker = Marker {
         body,
         flow,
@@ -40,7 +44,7 @@ pub fn find(module: &Module, memory: &Memory, body: &Body, flow: &Flow) -> Vec<b
     }
     marker.spread();
     for read in reads {
-        if !marker.live[read.index()] && memory.source(module, body, read).is_volatile {
+        if !marker.live[read.index()] && memory.get_or_init(|| Memory::new(module)).source(module, body, read).is_volatile {
             marker.mark(read);
         }
     }
@@ -71,9 +75,7 @@ impl Marker<'_> {
     fn spread(&mut self) {
         let Self { body, flow, .. } = *self;
         while let Some(value) = self.pending.pop() {
-            if let Some(arm) = flow.regions.arm(value) {
-                self.mark(region_of(body, arm));
-            }
+            if let Some(arm) = flow.regions.arm(value) { self.mark(region_of(body, arm)); }
             let (op, owner) = (body[value].op, self.owners[value.index()]);
             match op {
                 Op::Param if owner == Value::NONE => {}

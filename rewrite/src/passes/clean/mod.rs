@@ -6,6 +6,8 @@
 mod flow;
 mod live;
 
+use std::cell::OnceCell;
+
 use shirr_ir::{Copier, Effect, Func, Module, Op, Value};
 use smallvec::SmallVec;
 
@@ -19,11 +21,11 @@ const MAX_ROUNDS: usize = 4;
 /// unused or always the same, stores to locals that are never read, and regions that do nothing. A loop that can repeat
 /// always stays. Returns whether any region changed.
 pub fn clean(module: &mut Module) -> bool {
-    let memory = Memory::new(module);
+    let memory = OnceCell::new();
     module.live_functions().into_iter().fold(false, |changed, id| clean_function(module, &memory, id) | changed)
 }
 
-fn clean_function(module: &mut Module, memory: &Memory, function: Func) -> bool {
+fn clean_function(module: &mut Module, memory: &OnceCell<Memory>, function: Func) -> bool {
     let mut reshaped = false;
     for _ in 0..MAX_ROUNDS {
         let mut body = std::mem::take(&mut module.functions[function].body);
@@ -57,8 +59,9 @@ fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
         let (value, inst) = (next, old[next]);
         next = value.offset(1);
         if !flow.is_kept(value) {
-            continue;
-        }
+// An operand that was read before its parameter was settled still names that.
+if inst.op == Op::Param && flow.is_replaced(value) { out.set(value, out.get(flow.resolve(value))); }
+continue; }
         if !live[value.index()] && !is_structure(inst.op) {
             if inst.op.opens_region() {
                 (next, dropped_region) = (flow.regions.end(value).offset(1), true);
@@ -72,13 +75,12 @@ fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
             Op::Exit => Some(flow.regions.end(inst.region())),
             _ => None,
         };
-        args.clear();
-        for (&arg, position) in old.args(value).iter().zip(1..) {
-            if fed.is_none_or(|marker| live[marker.index() + position]) {
-                args.push(out.get(flow.resolve(arg)));
-            }
-        }
-        out.copy_with(value, &args);
+        if let Some(marker) = fed {
+let wanted = old.args(value).iter().zip(&live[marker.index() + 1..]).filter(|(_, is_live)| **is_live);
+args.clear();
+args.extend(wanted.map(|(&arg, _)| out.get(arg)));
+out.copy_with(value, &args);
+} else { out.copy(value); }
     }
     dropped_region
 }

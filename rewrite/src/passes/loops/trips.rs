@@ -110,7 +110,8 @@ impl Loop<'_> {
         None
     }
 
-    /// The instructions that `value` is computed from, in order, if they are arithmetic on the loop's own parameters.
+    /// The instructions that `value` is computed from, in order, if they are scalar arithmetic on the loop's
+    /// own parameters.
     fn slice(&self, value: Value) -> Option<SmallVec<[Value; MAX_SLICE]>> {
         let mut slice: SmallVec<[Value; MAX_SLICE]> = SmallVec::new();
         let mut pending: SmallVec<[Value; MAX_SLICE]> = smallvec::smallvec![value];
@@ -119,7 +120,7 @@ impl Loop<'_> {
                 continue;
             }
             let op = self.body[value].op;
-            if value < self.region || slice.len() == MAX_SLICE {
+            if value < self.region || slice.len() == MAX_SLICE || !self.body[value].ty.is_scalar() {
                 return None;
             } else if op == Op::Param {
                 pending.push(self.recurrence(value).filter(|(first, _)| !first.is_local())?.1);

@@ -14,6 +14,9 @@ const HINTED_SIZE: usize = 8192;
 const INDEXING_SIZE: usize = 2048;
 const PLAIN_SIZE: usize = 96;
 const MAX_TRIPS: usize = 256;
+/// A few trips with one way out may become more: drivers would unroll them too, and the e-graph shares more than they do.
+const FEW_TRIPS: usize = 8;
+const FEW_TRIPS_SIZE: usize = 600;
 
 /// How many instructions unrolling may add to a module.
 pub fn unrolling_budget(module: &Module) -> usize {
@@ -70,7 +73,8 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
                 let (region, trip_size) = (inst.region(), size - starts.pop().unwrap_or(0));
                 // Copies of a loop that stays gain nothing.
                 let is_futile = last_kept > Some(region) && !indexes_local[region.index()];
-                let most = most_trips(Hints(body[region].imm), level, indexes_local[region.index()], trip_size);
+                let has_one_exit = edges.of(region).filter(|&edge| body[edge].op == Op::Exit).count() == 1;
+let most = most_trips(Hints(body[region].imm), level, indexes_local[region.index()], has_one_exit, trip_size);
                 let most = most.map(|most| most.min(if is_futile { 1 } else { 1 + *budget / trip_size }));
                 let this = Loop { module, body, regions, edges: &edges, region };
 
@@ -106,7 +110,7 @@ fn is_local_array(module: &Module, body: &Body, pointer: Value) -> bool {
 }
 
 /// The most trips with which a loop is worth unrolling.
-fn most_trips(hints: Hints, level: Level, indexes_local: bool, trip_size: usize) -> Option<usize> {
+fn most_trips(hints: Hints, level: Level, indexes_local: bool, has_one_exit: bool, trip_size: usize) -> Option<usize> {
     /// A counter, its test, its step and the markers around them.
     const OVERHEAD: usize = 10;
     let limit = match level {
@@ -114,7 +118,8 @@ fn most_trips(hints: Hints, level: Level, indexes_local: bool, trip_size: usize)
         Level::Size => return Some(1 + OVERHEAD / 2 / trip_size.saturating_sub(OVERHEAD).max(1)),
         _ if hints.0 & Hints::EAGER != 0 => HINTED_SIZE,
         _ if indexes_local => INDEXING_SIZE,
-        _ => PLAIN_SIZE,
+        _ if has_one_exit && trip_size * FEW_TRIPS > PLAIN_SIZE => return Some((FEW_TRIPS_SIZE / trip_size).clamp(1, FEW_TRIPS)),
+_ => PLAIN_SIZE,
     };
     Some((limit / trip_size).clamp(1, MAX_TRIPS))
 }
