@@ -6,18 +6,16 @@ mod branches;
 mod calls;
 mod clean;
 mod fold;
-
 mod inline;
 mod inspect;
 mod lists;
 mod loops;
 mod pointers;
 mod promote;
-
 mod size;
 mod specialize;
+mod stores;
 mod strip;
-
 mod zeroing;
 
 use shirr_ir::{Func, Module, Result, Watcher};
@@ -29,6 +27,7 @@ pub use self::inline::{Inlining, MAX_INLINED_GROWTH, inline};
 pub use self::pointers::{forward_copies, remove_unused_globals};
 pub use self::promote::promote;
 pub use self::specialize::{set_spec_defaults, spec_type, specialize};
+pub use self::stores::remove_overwritten_stores;
 pub use self::strip::{strip_debug, strip_nonsemantic};
 use crate::{Level, Memory, Settings};
 

@@ -6,9 +6,8 @@ use shirr_ir::{Algebra, Body, Copier, Effect, Func, Hints, Module, Op, Scalar, V
 use super::diamond::{SLOW, rough_cost};
 use crate::Level;
 
-/// The most lanes of arithmetic that an invocation may have to do for the arm it does not take. A branch costs about
-/// as much.
-const MAX_COST: u32 = 8;
+/// The most lanes of arithmetic that both arms may have together. A branch costs about as much as half of it.
+const MAX_COST: u32 = 16;
 /// The same when only the count of instructions matters.
 const MAX_COST_FOR_SIZE: u32 = 32;
 
@@ -42,7 +41,7 @@ fn choose(module: &Module, body: &Body, level: Level) -> Vec<bool> {
                 let limit = match level {
                     _ if body[region].imm & Hints::EAGER != 0 => u32::MAX,
                     Level::Size => MAX_COST_FOR_SIZE,
-                    _ => std::env::var("SE").map_or(MAX_COST, |s| s.parse().unwrap()),
+                    _ => MAX_COST,
                 };
                 let selects =
                     body.outputs(value).map(|result| body[result].ty.is_numeric().then_some(body[result].ty.lanes()));

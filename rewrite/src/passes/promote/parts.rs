@@ -96,7 +96,9 @@ impl Parts {
         if self[part].ty.is_vector() {
             return Pointer::Lane(part, index);
         }
-        if let Some(index) = module.known(index) {
+        // Only one index is in bounds for an array of one.
+let only = || (module.part_count(self[part].ty) == Some(1)).then_some(0);
+if let Some(index) = module.known(index).or_else(only) {
             self.split(module, part);
             if index < self[part].children.len() as u64 {
                 return Pointer::Whole(self[part].children.start + index as PartId);
