@@ -138,25 +138,28 @@ impl Body {
     pub fn push(&mut self, op: Op, ty: Type, imm: u32, flags: Flags, args: impl IntoIterator<Item = Value>) -> Value {
         let value = self.next_value();
         let (first_arg, arg_count) = self.push_args(args);
-self.insts.push(Inst { op, flags, arg_count, ty: ty.signless(), imm, first_arg });
-self.origins.push(Origin::default());
-value }
+        self.insts.push(Inst { op, flags, arg_count, ty: ty.signless(), imm, first_arg });
+        self.origins.push(Origin::default());
+        value
+    }
 
-/// Returns where they start, and how many they are.
-#[inline]
-fn push_args(&mut self, args: impl IntoIterator<Item = Value>) -> (u32, u16) {
-let first = self.args.len();
-// For two or three items, this is faster than `extend`.
-for arg in args { self.args.push(arg); }
-(first as u32, (self.args.len() - first).try_into().expect("at most MAX_ARGS operands"))
-}
+    /// Returns where they start, and how many they are.
+    #[inline]
+    fn push_args(&mut self, args: impl IntoIterator<Item = Value>) -> (u32, u16) {
+        let first = self.args.len();
+        // For two or three items, this is faster than `extend`.
+        for arg in args {
+            self.args.push(arg);
+        }
+        (first as u32, (self.args.len() - first).try_into().expect("at most MAX_ARGS operands"))
+    }
 
     /// Gives an instruction a new list of at most [`MAX_ARGS`] operands.
     #[inline]
     pub fn set_args(&mut self, value: Value, args: impl IntoIterator<Item = Value>) {
         let args = self.push_args(args);
-let inst = &mut self.insts[value.index()];
-(inst.first_arg, inst.arg_count) = args;
+        let inst = &mut self.insts[value.index()];
+        (inst.first_arg, inst.arg_count) = args;
     }
 
     /// Drops every instruction from `value` on.

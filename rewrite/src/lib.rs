@@ -77,7 +77,10 @@ fn saturate(
     if !watcher.skips(name) {
         watcher.before(name);
         egraph::run(module, settings, model, phase, watcher);
-        watcher.after(name, module)?; }
-if phase == Phase::Vectors { watcher.run("dead-stores", module, |module| Ok(passes::remove_overwritten_stores(module)))?; }
-watcher.run("clean", module, |module| Ok(passes::clean(module))).map(drop)
+        watcher.after(name, module)?;
+    }
+    if phase == Phase::Vectors {
+        watcher.run("dead-stores", module, |module| Ok(passes::remove_overwritten_stores(module)))?;
+    }
+    watcher.run("clean", module, |module| Ok(passes::clean(module))).map(drop)
 }

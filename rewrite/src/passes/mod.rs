@@ -63,16 +63,17 @@ fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn
     watcher.run("promote", module, |module| Ok(promote(module)))?;
     watcher.run("clean", module, |module| Ok(clean(module)))?;
     let mut changed = run_on_each(watcher, "loop-guards", module, loops::drop_loop_guards)?;
-for _ in 0..MAX_ROUNDS {
-changed |= run_on_each(watcher, "nest", module, branches::nest_early_exits)?;
-if !std::mem::take(&mut changed) { break; }
-watcher.run("clean", module, |module| Ok(clean(module)))?;
-}
+    for _ in 0..MAX_ROUNDS {
+        changed |= run_on_each(watcher, "nest", module, branches::nest_early_exits)?;
+        if !std::mem::take(&mut changed) {
+            break;
+        }
+        watcher.run("clean", module, |module| Ok(clean(module)))?;
+    }
     Ok(())
 }
 
 fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher) -> Result<()> {
-    
     let mut budget = loops::unrolling_budget(module);
     for _ in 0..MAX_ROUNDS {
         let unrolled =

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use shirr_ir::spirv::{Decoration, StorageClass};
 use shirr_ir::{
-    Algebra, Body, Const, Copier, Flags, Func, Global, GlobalVariable, MemoryFields, Module, Op, Regions, SecondaryMap,
-    Value,
+    Algebra, Body, Const, Constant, Copier, Flags, Func, Global, GlobalVariable, MemoryFields, Module, Op, Regions,
+    SecondaryMap, Value,
 };
 
 use super::calls::CallGraph;
@@ -149,7 +149,7 @@ enum Source {
     Memory(Value),
 }
 
-/// Removes the locals that only ever hold a copy of a constant or of read-only memory. Reads go to the original, which
+/// Removes the locals that only ever hold a copy of a constant or of a uniform. Reads go to the original, which
 /// for a constant is a `Private` variable with an initializer.
 pub fn forward_copies(module: &mut Module) {
     let mut tables: HashMap<Const, Value> = HashMap::new();
@@ -217,15 +217,14 @@ fn source_of(module: &Module, body: &Body, stored: Value) -> Option<Source> {
         return None;
     }
     if let Some(contents) = stored.as_const() {
-        let is_known =
-            matches!(module.constants[contents], shirr_ir::Constant::Composite(_) | shirr_ir::Constant::Zero);
+        let is_known = matches!(module.constants[contents], Constant::Composite(_) | Constant::Zero);
         return is_known.then_some(Source::Table(contents));
     }
     let &[pointer] = body.matches(stored, Op::Load)? else { return None };
     let global = &module.globals[module.as_global(body.base_pointer(pointer))?];
     let is_block = |ty| module.types.as_struct(ty).is_some_and(|data| data.decorations.has(Decoration::Block));
-    let is_constant =
-        global.space == StorageClass::PushConstant || (global.space == StorageClass::Uniform && is_block(global.ty));
+    // Not push constants, whose indices must be uniform.
+    let is_constant = global.space == StorageClass::Uniform && is_block(global.ty);
     (is_constant && body[stored].imm == 0).then_some(Source::Memory(pointer))
 }
 

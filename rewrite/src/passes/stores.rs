@@ -23,7 +23,10 @@ pub fn remove_overwritten_stores(module: &mut Module) {
         if !dead.is_empty() {
             dead.sort_unstable();
             module.rebuild(function, |out| {
-                out.old.values().filter(|value| dead.binary_search(value).is_err()).for_each(|value| _ = out.copy(value));
+                out.old
+                    .values()
+                    .filter(|value| dead.binary_search(value).is_err())
+                    .for_each(|value| _ = out.copy(value));
             });
         }
     }
@@ -65,7 +68,10 @@ fn overwritten(module: &Module, body: &Body) -> Vec<Value> {
 
 /// Whether `whole` points to all that `part` does.
 fn covers(body: &Body, whole: Value, part: Value) -> bool {
-    whole == part || body.matches(part, Op::Access).is_some_and(|path| path[0] == whole || body.matches(whole, Op::Access).is_some_and(|prefix| path.starts_with(prefix)))
+    whole == part
+        || body.matches(part, Op::Access).is_some_and(|path| {
+            path[0] == whole || body.matches(whole, Op::Access).is_some_and(|prefix| path.starts_with(prefix))
+        })
 }
 
 fn may_overlap(module: &Module, body: &Body, stored: Value, loaded: Value) -> bool {
@@ -73,7 +79,8 @@ fn may_overlap(module: &Module, body: &Body, stored: Value, loaded: Value) -> bo
     let space = |pointer| module.types.pointee(module.type_of(body, pointer)).map(|(space, _)| space);
     match [stored, loaded].map(space) {
         [_, Some(Input | UniformConstant | PushConstant)] => false,
-        [a @ Some(Function | Private | Output | Workgroup), b] | [b, a @ Some(Function | Private | Output | Workgroup)] => a == b,
+        [a @ Some(Function | Private | Output | Workgroup), b]
+        | [b, a @ Some(Function | Private | Output | Workgroup)] => a == b,
         _ => true,
     }
 }

@@ -4,7 +4,7 @@
 //! turns that into one store for each few words. Here each invocation takes its share of every array.
 
 use shirr_ir::spirv::{BuiltIn, MemorySemantics, Scope, StorageClass};
-use shirr_ir::{Algebra, Body, Builder, Constant, Effect, Func, Module, Op, Type, TypeData, Value};
+use shirr_ir::{Algebra, Body, Builder, Const, Constant, Effect, Func, Module, Op, Type, TypeData, Value};
 use smallvec::SmallVec;
 
 /// Up to this many stores for each invocation are written out, and more become a loop.
@@ -14,22 +14,22 @@ const MIN_SHARED: u32 = 8;
 /// How many levels of structs are searched for arrays.
 const MAX_STRUCT_DEPTH: usize = 4;
 
-/// `if index == 0 { stores } else { }; barrier`.
+/// `if id == 0 { stores } else { }; barrier`.
 struct Zeroing {
     region: Value,
-    /// The number of this invocation within its workgroup.
-    index: Value,
+    /// `LocalInvocationIndex` or `LocalInvocationId`.
+    id: Value,
     /// The `else`.
     stores_end: Value,
 }
 
 /// Returns whether the function changed.
 pub fn share_zeroing(module: &mut Module, function: Func) -> bool {
+    let Some(zeroing) = find(module, &module.functions[function].body) else { return false };
     let mut entries = module.entry_points.iter().filter(|entry| entry.function == function);
     let (Some(entry), None) = (entries.next(), entries.next()) else { return false };
     let Some([x, y, z]) = module.known_workgroup_size(entry) else { return false };
     let Some(size @ 2..=0xffff) = x.checked_mul(y).and_then(|plane| plane.checked_mul(z)) else { return false };
-    let Some(zeroing) = find(module, &module.functions[function].body) else { return false };
     module.rebuild(function, |out| {
         let old = out.old;
         let stores = (zeroing.region.index()..zeroing.stores_end.index()).map(Value::local);
@@ -37,9 +37,12 @@ pub fn share_zeroing(module: &mut Module, function: Func) -> bool {
         let mut left_over = Vec::new();
         for value in old.values() {
             if value == zeroing.region {
+                out.stand_in_for(value);
+                let id = out.get(zeroing.id);
+                let index = flatten(out, id, [x, y]);
                 for store in stores.clone() {
                     out.stand_in_for(store);
-                    let mut share = Share { index: out.get(zeroing.index), out, size, left_over: &mut left_over };
+                    let mut share = Share { index, out, size, left_over: &mut left_over };
                     share.zero(old.args(store)[0], 0);
                 }
                 out.copy(value);
@@ -60,8 +63,10 @@ fn find(module: &Module, body: &Body) -> Option<Zeroing> {
         op => matches!(op.effect(), Effect::Speculatable | Effect::Guarded | Effect::Pinned),
     };
     let region = body.values().find(|value| !is_harmless(value))?;
-    let &[index, zero] = body.matches(body.matches(region, Op::If)?[0], Op::IEq)? else { return None };
-    let input = module.as_global(body.matches(index, Op::Load)?[0])?;
+    let condition = body.matches(region, Op::If)?[0];
+    let comparison = body.matches(condition, Op::AllLanes).map_or(condition, |args| args[0]);
+    let &[id, zero] = body.matches(comparison, Op::IEq)? else { return None };
+    let input = &module.globals[module.as_global(body.matches(id, Op::Load)?[0])?];
     let is_zeroing = |&store: &Value| match body.matches(store, Op::Store) {
         Some(&[pointer, stored]) if body[store].imm == 0 && !pointer.is_local() => {
             space(pointer) == Some(StorageClass::Workgroup) && stored.as_const().is_some_and(|id| is_zero(module, id))
@@ -74,12 +79,25 @@ fn find(module: &Module, body: &Body) -> Option<Zeroing> {
     let &[execution, memory, semantics] = body.matches(exit.offset(4), Op::Barrier)? else { return None };
     let waits = [execution, memory].iter().all(|&scope| module.known(scope) == Some(Scope::Workgroup as u64))
         && module.known(semantics)? & u64::from(MemorySemantics::WORKGROUP_MEMORY.bits()) != 0;
-    let is_first = module.globals[input].decorations.built_in() == Some(BuiltIn::LocalInvocationIndex)
-        && module.known(zero) == Some(0);
-    (is_bare && waits && is_first).then_some(Zeroing { region, index, stores_end: exit.offset(1) })
+    let is_id = matches!(input.decorations.built_in()?, BuiltIn::LocalInvocationIndex | BuiltIn::LocalInvocationId);
+    let is_first = is_id && body[id].ty.element() == Type::U32 && is_zero(module, zero.as_const()?);
+    (is_bare && waits && is_first).then_some(Zeroing { region, id, stores_end: exit.offset(1) })
 }
 
-fn is_zero(module: &Module, id: shirr_ir::Const) -> bool {
+/// The number of an invocation within a workgroup of this width and height.
+fn flatten(out: &mut Builder, id: Value, [width, height]: [u32; 2]) -> Value {
+    if out.type_of(id).is_scalar() {
+        return id;
+    }
+    let last = out.lane(id, 2);
+    [(1, height), (0, width)].into_iter().fold(last, |outer, (axis, length)| {
+        let (inner, length) = (out.lane(id, axis), out.u32(length));
+        let start = out.op(Op::IMul, &[outer, length]);
+        out.op(Op::IAdd, &[start, inner])
+    })
+}
+
+fn is_zero(module: &Module, id: Const) -> bool {
     module.constants[id] == Constant::Zero
         || module.constants.as_number(id).is_some_and(|number| number.lanes().iter().all(|&bits| bits == 0))
 }

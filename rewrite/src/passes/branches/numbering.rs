@@ -78,10 +78,10 @@ pub fn merge_repeated_results(module: &mut Module, memory: &Memory, function: Fu
     let body = &module.functions[function].body;
     let diamonds = diamonds(body);
     // Copies of one computation are equally long.
-let with_results = diamonds.iter().filter(|diamond| body.outputs(diamond.end).len() > 0);
-let mut lengths: Vec<_> = with_results.map(|it| it.exits().map(|exit| exit.index() - it.region.index())).collect();
-lengths.sort_unstable();
-if lengths.windows(2).all(|pair| pair[0] != pair[1]) {
+    let with_results = diamonds.iter().filter(|diamond| body.outputs(diamond.end).len() > 0);
+    let mut lengths: Vec<_> = with_results.map(|it| it.exits().map(|exit| exit.index() - it.region.index())).collect();
+    lengths.sort_unstable();
+    if lengths.windows(2).all(|pair| pair[0] != pair[1]) {
         return false;
     }
     let (numbering, regions) = (Numbering::new(module, memory, body, &diamonds), Regions::new(body));

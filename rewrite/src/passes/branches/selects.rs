@@ -7,7 +7,7 @@ use super::diamond::{SLOW, rough_cost};
 use crate::Level;
 
 /// The most lanes of arithmetic that both arms may have together. A branch costs about as much as half of it.
-const MAX_COST: u32 = 16;
+const MAX_COST: u32 = 12;
 /// The same when only the count of instructions matters.
 const MAX_COST_FOR_SIZE: u32 = 32;
 

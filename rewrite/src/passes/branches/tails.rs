@@ -38,10 +38,12 @@ pub fn share_tails(module: &mut Module, memory: &Memory, function: Func, level: 
     let body = &module.functions[function].body;
     let mut diamonds = diamonds(body);
     let last_op = |exit: Value| body.insts()[exit.index() - 1].op;
-let end_alike = |exits: Pair| {
-    let is_alike = |[a, b]: Pair| a != b && body.op_of(a).is_some_and(|op| op != Op::Result && Some(op) == body.op_of(b));
-    exits.iter().all(|&exit| matches!(last_op(exit), Op::Store | Op::ImageWrite)) || operand_pairs(body, exits).any(is_alike)
-};
+    let end_alike = |exits: Pair| {
+        let is_alike =
+            |[a, b]: Pair| a != b && body.op_of(a).is_some_and(|op| op != Op::Result && Some(op) == body.op_of(b));
+        exits.iter().all(|&exit| matches!(last_op(exit), Op::Store | Op::ImageWrite))
+            || operand_pairs(body, exits).any(is_alike)
+    };
     diamonds.retain(|diamond| end_alike(diamond.exits()) && body.outputs(diamond.end).len() <= MAX_TAIL);
     if diamonds.is_empty() {
         return false;
@@ -228,9 +230,10 @@ impl Pairer<'_> {
     fn result_cost(&self, pair: Pair) -> (i32, i32) {
         let ty = self.module.type_of(self.body, pair[0]);
         // A product that is parted from its sum can no longer be fused with it.
-let products = pair.iter().filter(|&&value| matches!(self.body.op_of(value), Some(Op::FMul | Op::FDiv))).count() as i32;
-let cost = if self.level == Level::Size { 1 } else { lanes(ty) as i32 * (1 + products) };
-(cost, is_storage_only(self.module, ty).into())
+        let products =
+            pair.iter().filter(|&&value| matches!(self.body.op_of(value), Some(Op::FMul | Op::FDiv))).count() as i32;
+        let cost = if self.level == Level::Size { 1 } else { lanes(ty) as i32 * (1 + products) };
+        (cost, is_storage_only(self.module, ty).into())
     }
 
     fn cost(&self, value: Value) -> i32 {

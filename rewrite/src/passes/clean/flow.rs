@@ -49,10 +49,10 @@ impl Flow {
     }
 
     pub fn is_replaced(&self, value: Value) -> bool {
-!self.is_kept(value) && self.fates[value.index()] != Value::NONE
-}
+        !self.is_kept(value) && self.fates[value.index()] != Value::NONE
+    }
 
-/// The kept value or constant that stands for `value`.
+    /// The kept value or constant that stands for `value`.
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let Some(&fate) = self.fates.get(value.index()).filter(|&&fate| fate != value) {

@@ -44,7 +44,9 @@ pub fn find(module: &Module, memory: &OnceCell<Memory>, body: &Body, flow: &Flow
     }
     marker.spread();
     for read in reads {
-        if !marker.live[read.index()] && memory.get_or_init(|| Memory::new(module)).source(module, body, read).is_volatile {
+        if !marker.live[read.index()]
+            && memory.get_or_init(|| Memory::new(module)).source(module, body, read).is_volatile
+        {
             marker.mark(read);
         }
     }
@@ -75,7 +77,9 @@ impl Marker<'_> {
     fn spread(&mut self) {
         let Self { body, flow, .. } = *self;
         while let Some(value) = self.pending.pop() {
-            if let Some(arm) = flow.regions.arm(value) { self.mark(region_of(body, arm)); }
+            if let Some(arm) = flow.regions.arm(value) {
+                self.mark(region_of(body, arm));
+            }
             let (op, owner) = (body[value].op, self.owners[value.index()]);
             match op {
                 Op::Param if owner == Value::NONE => {}

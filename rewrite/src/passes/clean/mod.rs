@@ -59,9 +59,12 @@ fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
         let (value, inst) = (next, old[next]);
         next = value.offset(1);
         if !flow.is_kept(value) {
-// An operand that was read before its parameter was settled still names that.
-if inst.op == Op::Param && flow.is_replaced(value) { out.set(value, out.get(flow.resolve(value))); }
-continue; }
+            // An operand that was read before its parameter was settled still names that.
+            if inst.op == Op::Param && flow.is_replaced(value) {
+                out.set(value, out.get(flow.resolve(value)));
+            }
+            continue;
+        }
         if !live[value.index()] && !is_structure(inst.op) {
             if inst.op.opens_region() {
                 (next, dropped_region) = (flow.regions.end(value).offset(1), true);
@@ -76,11 +79,13 @@ continue; }
             _ => None,
         };
         if let Some(marker) = fed {
-let wanted = old.args(value).iter().zip(&live[marker.index() + 1..]).filter(|(_, is_live)| **is_live);
-args.clear();
-args.extend(wanted.map(|(&arg, _)| out.get(arg)));
-out.copy_with(value, &args);
-} else { out.copy(value); }
+            let wanted = old.args(value).iter().zip(&live[marker.index() + 1..]).filter(|(_, is_live)| **is_live);
+            args.clear();
+            args.extend(wanted.map(|(&arg, _)| out.get(arg)));
+            out.copy_with(value, &args);
+        } else {
+            out.copy(value);
+        }
     }
     dropped_region
 }

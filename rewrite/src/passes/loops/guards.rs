@@ -33,7 +33,7 @@ pub fn drop_loop_guards(module: &mut Module, function: Func) -> bool {
         let tests = this.tests();
         let guard = tests.iter().find(|&&test| is_guard(this, test).is_some())?;
         let ends = |&test: &Test| ends(this, test).is_some() || this.trips(test, MAX_FOLLOWED).is_some();
-tests.iter().any(ends).then_some(guard.region)
+        tests.iter().any(ends).then_some(guard.region)
     };
     let guards: Vec<Value> = body.values().filter(|&value| body[value].op == Op::Loop).filter_map(needless).collect();
     let never = module.constants.scalar(Scalar::Bool, 0);

@@ -74,7 +74,8 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
                 // Copies of a loop that stays gain nothing.
                 let is_futile = last_kept > Some(region) && !indexes_local[region.index()];
                 let has_one_exit = edges.of(region).filter(|&edge| body[edge].op == Op::Exit).count() == 1;
-let most = most_trips(Hints(body[region].imm), level, indexes_local[region.index()], has_one_exit, trip_size);
+                let most =
+                    most_trips(Hints(body[region].imm), level, indexes_local[region.index()], has_one_exit, trip_size);
                 let most = most.map(|most| most.min(if is_futile { 1 } else { 1 + *budget / trip_size }));
                 let this = Loop { module, body, regions, edges: &edges, region };
 
@@ -118,8 +119,10 @@ fn most_trips(hints: Hints, level: Level, indexes_local: bool, has_one_exit: boo
         Level::Size => return Some(1 + OVERHEAD / 2 / trip_size.saturating_sub(OVERHEAD).max(1)),
         _ if hints.0 & Hints::EAGER != 0 => HINTED_SIZE,
         _ if indexes_local => INDEXING_SIZE,
-        _ if has_one_exit && trip_size * FEW_TRIPS > PLAIN_SIZE => return Some((FEW_TRIPS_SIZE / trip_size).clamp(1, FEW_TRIPS)),
-_ => PLAIN_SIZE,
+        _ if has_one_exit && trip_size * FEW_TRIPS > PLAIN_SIZE => {
+            return Some((FEW_TRIPS_SIZE / trip_size).clamp(1, FEW_TRIPS));
+        }
+        _ => PLAIN_SIZE,
     };
     Some((limit / trip_size).clamp(1, MAX_TRIPS))
 }

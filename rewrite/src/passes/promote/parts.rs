@@ -97,8 +97,8 @@ impl Parts {
             return Pointer::Lane(part, index);
         }
         // Only one index is in bounds for an array of one.
-let only = || (module.part_count(self[part].ty) == Some(1)).then_some(0);
-if let Some(index) = module.known(index).or_else(only) {
+        let only = || (module.part_count(self[part].ty) == Some(1)).then_some(0);
+        if let Some(index) = module.known(index).or_else(only) {
             self.split(module, part);
             if index < self[part].children.len() as u64 {
                 return Pointer::Whole(self[part].children.start + index as PartId);
