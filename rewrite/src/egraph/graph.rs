@@ -73,6 +73,8 @@ pub(super) struct Graph<'a> {
     pub here: u32,
     /// Where the stretch of code around `here` starts in which the set of running invocations cannot change.
     pub stretch: u32,
+    /// Whether the instruction being read is the root of its sum or product.
+    pub regroups: bool,
     /// The flags that new nodes get.
     pub flags: Flags,
     /// How many rules are being applied, one inside the other.
@@ -99,6 +101,7 @@ impl<'a> Graph<'a> {
             constants: HashMap::with_capacity(size / 4),
             guarded: HashMap::with_capacity(size / 8),
             here: 0,
+            regroups: false,
             stretch: 0,
             flags: Flags::empty(),
             depth: 0,
@@ -192,12 +195,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The class of a node, after folding and rewriting it.
-    pub fn insert(&mut self, node: Node) -> Id {
-        self.insert_with(node, |_, _, _| {})
-    }
-
-    /// As [`Self::insert`], where `explore` may offer further alternatives if the node is new.
-    pub fn insert_with(&mut self, mut node: Node, explore: impl FnOnce(&mut Self, &Node, &mut Offers)) -> Id {
+    pub fn insert(&mut self, mut node: Node) -> Id {
         let Some(op) = node.op() else { unreachable!("leaves have constructors of their own") };
         let may_rewrite = self.may_rewrite(op, &node);
         if may_rewrite && let Some(folded) = self.fold(op, &node) {
@@ -217,8 +215,8 @@ impl<'a> Graph<'a> {
             }
             let outer_flags = std::mem::replace(&mut self.flags, node.flags);
             let simpler = self.rewrite(op, &node, &mut offers);
-            if simpler.is_none() && self.may_explore() {
-                explore(self, &node, &mut offers);
+            if simpler.is_none() && self.regroups && self.exploring == 0 && self.may_explore() {
+                self.regroup(op, &node, &mut offers);
             }
             self.flags = outer_flags;
             // A replacement may have contained the node itself.

@@ -129,15 +129,9 @@ impl Importer<'_, '_> {
             }
             facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
         }
-        let is_root = !self.survey.is_inner[value.index()];
+        self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
-        let class = self.graph.insert_with(node, |graph, node, offers| {
-            if inst.op == Op::MatrixTimesVector {
-                graph.distribute_map(node, offers);
-            } else if is_root {
-                graph.regroup(inst.op, node, offers);
-            }
-        });
+        let class = self.graph.insert(node);
         if let Some(reversed) = reversed.filter(|&[a, b]| a < b && !self.graph[a].is_number && !self.graph[b].is_number)
             && self.graph[class].home == value.index() as u32
             && self.graph.node(class).op() == Some(inst.op)

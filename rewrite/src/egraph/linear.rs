@@ -6,16 +6,12 @@ use shirr_ir::{Algebra, Op, Type};
 
 use super::graph::{Graph, Offers};
 use super::node::{Args, Node, class_of, handle};
-use crate::Freedoms;
 
 impl Graph<'_> {
     /// Offers to apply the matrix of `node`, a matrix times a vector, to each term of the vector. The sum may be only
     /// the first lanes of the vector, as in `M * vec3(uv + d, 1)`.
     pub(super) fn distribute_map(&mut self, node: &Node, offers: &mut Offers) {
         let &[matrix, vector] = &node.args[..] else { return };
-        if node.imm != 0 || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN) {
-            return;
-        }
         let mut parts: Args = self
             .first_as(vector, Op::Construct)
             .filter(|parts| self[parts[0]].ty.is_vector())

@@ -194,6 +194,14 @@ impl<'f, 'a> Flattener<'f, 'a> {
                     Some(sum(total, self.product(node.args[0], node.args[1], Some(lane), sums)?))
                 })?
             }
+            Op::MatrixTimesVector => {
+                let columns = self.graph.first_as(node.args[0], Op::Construct)?;
+                columns.iter().zip(0..).try_fold(Polynomial::new(), |total, (&column, index)| {
+                    let column = self.value(column, lane, Some(Reach::Everything));
+                    let weight = self.value(node.args[1], Some(index), None);
+                    Some(sum(total, self.multiply(column, &weight)?))
+                })?
+            }
             Op::Mix => {
                 let (from, to, share) = (operand(0), operand(1), self.value(node.args[2], lane, None));
                 let step = self.multiply(sum(to, negated(from.clone())), &share)?;

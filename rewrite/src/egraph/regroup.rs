@@ -56,9 +56,13 @@ impl Graph<'_> {
     /// Offers other groupings of the sum or product whose root is `node`.
     pub(super) fn regroup(&mut self, op: Op, node: &Node, offers: &mut Offers) {
         let is_polynomial =
-            matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix) && node.imm == 0;
+            matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix | Op::MatrixTimesVector)
+                && node.imm == 0;
         if !is_polynomial || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN) {
             return;
+        }
+        if op == Op::MatrixTimesVector {
+            self.distribute_map(node, offers);
         }
         let mut next = Some(if matches!(op, Op::Dot | Op::Mix) { Reach::Constants } else { Reach::Terms });
         while let Some(reach) = next {

@@ -6,6 +6,7 @@ use crate::memory::{Footprint, Memory};
 
 pub(super) struct Survey {
     pub regions: Regions,
+    /// How often each value is used. Going into a longer vector does not count, as it is mostly taken out again.
     pub uses: Vec<u32>,
     /// Whether an instruction's only use is in a larger sum or product, which is then regrouped as a whole.
     pub is_inner: Vec<bool>,
@@ -27,7 +28,16 @@ pub(super) struct Counter {
 
 impl Survey {
     pub fn new(module: &Module, memory: &Memory, body: &Body) -> Self {
-        let (uses, size) = (body.use_counts(), body.len());
+        let (mut uses, size) = (body.use_counts(), body.len());
+        let packs = body
+            .values()
+            .filter(|&value| matches!(body[value].op, Op::Construct | Op::Insert) && body[value].ty.is_float());
+        for part in packs
+            .flat_map(|pack| body.args(pack))
+            .filter(|part| body.op_of(**part).is_some() && body[**part].ty.is_vector())
+        {
+            uses[part.index()] -= 1;
+        }
         let (mut is_inner, mut clobbers, mut loops) = (vec![false; size], vec![0; size], Vec::with_capacity(size));
         let (mut continues, mut innermost) = (Vec::new(), Value::NONE);
         for (value, inst) in body.values().zip(body.insts()) {

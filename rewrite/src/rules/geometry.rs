@@ -23,5 +23,7 @@ pub(super) static RULES: RuleSet = rules! {
     normalize_spelled: (FDiv x (Splat (Length x))) <=> (Normalize x), needs ROUNDING;
     length_squared:    (FMul (Length x) (Length x)) => (Dot x x), needs ROUNDING;
     length_difference: (Length (FSub x y)) <=> (Distance x y);
+    length_max:        (FMax (Length x) (Length y)) <=> (Sqrt (FMax (Dot x x) (Dot y y))), needs ROUNDING;
+    length_power:      (Pow (Length x) k) <=> (Pow (Dot x x) (FMul k 0.5)), needs ROUNDING;
     length_spelled:    (Sqrt (Dot x x)) <=> (Length x);
 };

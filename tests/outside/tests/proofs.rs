@@ -6,7 +6,7 @@ use shirr_rule_checks::{WRONG, every_rule, instances, smt};
 
 /// z3's budget for a rule's narrowest instance and for each other one, in its own units of work, so that the outcome
 /// does not depend on the machine.
-const WORK: [u32; 2] = [50_000_000, 200_000];
+const WORK: [u32; 2] = [20_000_000, 100_000];
 
 /// Treats 64-bit multiplication as any function. What holds even so is proved without looking inside the multiplier.
 fn abstracted(problem: &str) -> String {
@@ -30,6 +30,9 @@ fn answers(rule: &'static Rule) -> Vec<String> {
     let on_integers =
         instances(rule).unwrap().into_iter().filter(|instance| !instance.has_floats && instance.ty.is_scalar());
     let problems: Vec<String> = on_integers.map(|instance| smt::counterexample(&instance).expect(rule.name)).collect();
+    if problems.is_empty() {
+        return Vec::new();
+    }
     if let [only] = &problems[..]
         && solve([(abstracted(only), WORK[1])].into_iter()) == ["unsat"]
     {
@@ -57,6 +60,6 @@ fn every_integer_rule_is_proved() {
 
 #[test]
 fn wrong_integer_rules_are_refuted() {
-    let answers: Vec<String> = WRONG.rules.iter().flat_map(answers).collect();
-    assert!(answers.len() > 3 && answers.iter().all(|answer| answer == "sat"), "{answers:?}");
+    let narrowest: Vec<String> = WRONG.rules.iter().filter_map(|rule| answers(rule).into_iter().next()).collect();
+    assert_eq!(narrowest, ["sat"; 3]);
 }

@@ -132,6 +132,22 @@ impl Algebra for Formulas {
             (Op::UHighestBit, _) => {
                 (self.scan(args[0], to, none, |bit, test, rest| format!("(ite {test} {bit} {rest})")), "true")
             }
+            (Op::Logic3, _) => {
+                let literal = |row: u32, bit: u32, letter| {
+                    if row >> bit & 1 == 1 { format!(" {letter}") } else { format!(" (bvnot {letter})") }
+                };
+                let row =
+                    |row| format!(" (bvand{}{}{})", literal(row, 2, 'A'), literal(row, 1, 'B'), literal(row, 0, 'C'));
+                (format!("(bvor Z Z{})", (0..8).filter(|row| imm >> row & 1 == 1).map(row).collect::<String>()), "true")
+            }
+            (Op::Permute, _) => {
+                let byte = |low: u32| {
+                    let shift = format!("(concat (_ bv0 58) ((_ extract {} {low}) C) #b000)", low + 2);
+                    let byte = format!("((_ extract 7 0) (bvlshr (concat B A) {shift}))");
+                    format!(" (ite (= ((_ extract {0} {0}) C) #b1) (bvashr {byte} #x07) {byte})", low + 3)
+                };
+                (format!("(concat{})", [12, 8, 4, 0].map(byte).concat()), "true")
+            }
             (Op::LowestBit, _) => {
                 return self.term(&const { shirr_ir::term!((UHighestBit (And a (INeg a)))) }, ty, args);
             }
