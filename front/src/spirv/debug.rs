@@ -7,6 +7,7 @@ use shirr_ir::{Const, Constant, Op, Opaque, Operand, Result, SourceLine, Text, T
 use super::Reader;
 use super::binary::{Instruction, exactly, split};
 use super::ids::Definition;
+use super::opaque::Parsed;
 
 /// An imported instruction set.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub enum SetKind {
 pub struct DebugState<'a> {
     sets: Vec<Set>,
     /// Notes whose operands are read last, since they may refer forward.
-    incomplete: Vec<(Opaque, Instruction<'a>)>,
+    incomplete: Vec<(Opaque, Instruction<'a>, Parsed<'a>)>,
     /// Each distinct `DebugLine` and `DebugScope`, by its words from the set on.
     positions: HashMap<&'a [u32], Const>,
     /// What is in force at the current instruction.
@@ -70,17 +71,17 @@ impl<'a> Reader<'a> {
         let (opaque, ty) = (module.opaques.push(parsed.with(Vec::new())), parsed.result_type.unwrap_or(Type::VOID));
         let note = module.constants.intern(ty, Constant::Opaque(opaque));
         module.notes.push(note);
-        self.debug.incomplete.push((opaque, inst));
         if let Some(id) = parsed.result {
             self.ids.define(id, Definition::Note(note))?.declared = ty;
         }
+        self.debug.incomplete.push((opaque, inst, parsed));
         Ok(())
     }
 
     /// Reads the operands of the notes, now that everything they can mention is declared.
     pub(super) fn complete_notes(&mut self) -> Result<()> {
-        for (opaque, inst) in std::mem::take(&mut self.debug.incomplete) {
-            let operands = self.parse(inst).and_then(|parsed| self.global_operands(&parsed));
+        for (opaque, inst, parsed) in std::mem::take(&mut self.debug.incomplete) {
+            let operands = self.global_operands(&parsed);
             self.out.module.opaques[opaque].operands = operands.map_err(|error| inst.blame(error))?;
         }
         Ok(())

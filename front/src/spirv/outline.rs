@@ -139,7 +139,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn note_width(&mut self, inst: Instruction, outline: &Outline) -> Result<()> {
         match *inst.operands {
-            [ty, id, ..] if outline.wide_types.contains(&Some(ty)) => {
+            [ty, id, ..] if outline.wide_types[0] == Some(ty) || outline.wide_types[1] == Some(ty) => {
                 self.ids.entry(id).map(|entry| entry.declared = Type::U64).map_err(|error| inst.blame(error))
             }
             _ => Ok(()),

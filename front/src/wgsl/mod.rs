@@ -5,12 +5,13 @@
 
 mod errors;
 mod nesting;
+mod safety;
 
 use naga::back::spv::{self, WriterFlags};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{ScalarKind, ShaderStage, Span, Statement};
-use shirr_ir::{Algebra, Func, Interner, Module, Op, Result, Scalar, SourceLine, Value, bail, error};
+use shirr_ir::{Interner, Module, Result, Scalar, SourceLine, bail, error};
 
 pub use self::nesting::MAX_NESTING;
 
@@ -155,7 +156,7 @@ fn translate(text: &str, mut parsed: naga::Module, info: &ModuleInfo) -> Result<
         bounds_check_policies: BoundsCheckPolicies {
             index: BoundsCheckPolicy::Restrict,
             buffer: BoundsCheckPolicy::Restrict,
-            image_load: BoundsCheckPolicy::ReadZeroSkipWrite,
+            image_load: BoundsCheckPolicy::Unchecked,
             binding_array: BoundsCheckPolicy::Restrict,
         },
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
@@ -174,7 +175,7 @@ fn translate(text: &str, mut parsed: naga::Module, info: &ModuleInfo) -> Result<
     }
     (module.lines, module.no_alias) = (lines, true);
     module.notes.clear();
-    module.live_functions().into_iter().for_each(|function| wrap_shift_amounts(&mut module, function));
+    safety::add_checks(&mut module);
     Ok(module)
 }
 
@@ -203,33 +204,4 @@ fn number_statements(text: &str, module: &mut naga::Module) -> usize {
         }
     }
     line_ends.len() + 1
-}
-
-/// WGSL takes the amount of a shift modulo the width. naga leaves that to the hardware, and the IR leaves it undefined.
-fn wrap_shift_amounts(module: &mut Module, function: Func) {
-    let (body, constants) = (&module.functions[function].body, &module.constants);
-    let width = |shift: Value| body[shift].ty.scalar().map_or(32, Scalar::bits);
-    let may_overflow = |shift: Value| {
-        let known = || constants.as_splat(body.args(shift)[1].as_const()?);
-        matches!(body[shift].op, Op::Shl | Op::UShr | Op::SShr) && known().is_none_or(|it| it >= width(shift).into())
-    };
-    let mut shifts: Vec<(Value, u32)> =
-        body.values().rev().filter(|&it| may_overflow(it)).map(|it| (it, width(it))).collect();
-    if shifts.is_empty() {
-        return;
-    }
-    module.rebuild(function, |copier| {
-        for old in copier.old.values() {
-            let Some((_, width)) = shifts.pop_if(|(shift, _)| *shift == old) else {
-                copier.copy(old);
-                continue;
-            };
-            let args = copier.args(old);
-            copier.stand_in_for(old);
-            let ty = copier.type_of(args[1]);
-            let mask = copier.bits(ty, (width - 1).into());
-            let amount = copier.op(Op::And, &[args[1], mask]);
-            copier.copy_with(old, &[args[0], amount]);
-        }
-    });
 }

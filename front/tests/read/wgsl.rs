@@ -46,11 +46,27 @@ fn what_would_be_undefined_in_spirv_is_defined() {
 }
 
 #[test]
-fn loops_are_bounded_and_texel_loads_are_checked() {
-    let text = |declarations, statements| shirr_ir::print(&read(&shader(declarations, statements), &[]).unwrap());
-    assert!(text("", "loop { if io[1] == 0 { break; } }").contains("loop_bound"));
-    let texture = "@group(0) @binding(1) var t: texture_2d<u32>;";
-    assert!(text(texture, "io[0] = textureLoad(t, vec2(io[1]), io[0]).x;").contains("image_size"));
+fn loops_are_bounded() {
+    let module = read(&shader("", "loop { if io[1] == 0 { break; } }"), &[]).unwrap();
+    assert!(shirr_ir::print(&module).contains("loop_bound"));
+}
+
+#[test]
+fn each_index_of_a_texel_load_is_checked() {
+    let cases = [
+        ("texture_1d<u32>", "io[1], 0", &["image_size"][..]),
+        ("texture_2d_array<u32>", "vec2(io[1]), 1, io[1]", &["image_levels", "image_size"]),
+        ("texture_multisampled_2d<u32>", "vec2(io[1]), 2", &["image_samples", "image_size"]),
+        ("texture_storage_3d<r32uint, read>", "vec3(i32(io[1]))", &["image_size"]),
+    ];
+    for (ty, args, queries) in cases {
+        let text =
+            shader(&format!("@group(0) @binding(1) var t: {ty};"), &format!("io[0] = textureLoad(t, {args}).x;"));
+        let module = read(&text, &[]).unwrap();
+        let text = shirr_ir::print(&module);
+        assert!(queries.iter().all(|query| text.contains(query)), "{text}");
+        assert_eq!(text.matches("select").count(), queries.len() + 1, "{text}");
+    }
 }
 
 #[test]
