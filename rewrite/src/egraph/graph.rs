@@ -75,6 +75,8 @@ pub(super) struct Graph<'a> {
     pub stretch: u32,
     /// Whether the instruction being read is the root of its sum or product.
     pub regroups: bool,
+    /// Whether it is better left to round as written.
+    pub is_sensitive: bool,
     /// The flags that new nodes get.
     pub flags: Flags,
     /// How many rules are being applied, one inside the other.
@@ -101,6 +103,7 @@ impl<'a> Graph<'a> {
             constants: HashMap::with_capacity(size / 4),
             guarded: HashMap::with_capacity(size / 8),
             here: 0,
+            is_sensitive: false,
             regroups: false,
             stretch: 0,
             flags: Flags::empty(),
@@ -415,7 +418,7 @@ impl<'a> Graph<'a> {
     /// Whether the node being inserted may get alternatives.
     pub fn may_explore(&self) -> bool {
         // Even an exact alternative changes what a driver fuses, and the choice depends on the rest of the shader.
-        let is_frozen = self.flags.contains(Flags::FROZEN);
+        let is_frozen = self.flags.contains(Flags::FROZEN) || (self.is_sensitive && self.context.keeps_vectors);
         self.exploring < self.context.rounds && self.len() < self.budget && self.may_simplify() && !is_frozen
     }
 

@@ -129,6 +129,7 @@ impl Importer<'_, '_> {
             }
             facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
         }
+        self.graph.is_sensitive = self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
         let class = self.graph.insert(node);

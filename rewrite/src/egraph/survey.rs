@@ -10,6 +10,9 @@ pub(super) struct Survey {
     pub uses: Vec<u32>,
     /// Whether an instruction's only use is in a larger sum or product, which is then regrouped as a whole.
     pub is_inner: Vec<bool>,
+    /// Not zero where a float's last bits show: in a hash such as `fract(sin(dot(p, k)) * 43758.5)`, or at the steep
+    /// ends of `acos`. Regrouping there is allowed, but would change the picture to save an instruction.
+    pub sensitivity: Vec<u8>,
     /// What each instruction may write; for a `loop`, what any instruction in it may.
     pub clobbers: Vec<Footprint>,
     /// For each position, the innermost loop around it, or [`Value::NONE`].
@@ -24,6 +27,21 @@ pub(super) struct Counter {
     pub limit: Value,
     pub step: u64,
     pub is_signed: bool,
+}
+
+/// Counts down from each op that magnifies rounding errors through the few instructions that feed it.
+fn sensitivity(body: &Body) -> Vec<u8> {
+    let mut sensitivity = vec![0u8; body.len()];
+    for value in body.values().rev() {
+        let passed_on = match body[value].op {
+            Op::Fract | Op::FMod | Op::Acos | Op::Asin => 4,
+            _ => sensitivity[value.index()].saturating_sub(1),
+        };
+        for arg in body.args(value).iter().filter(|arg| passed_on > 0 && arg.is_local() && body[**arg].ty.is_float()) {
+            sensitivity[arg.index()] = sensitivity[arg.index()].max(passed_on);
+        }
+    }
+    sensitivity
 }
 
 impl Survey {
@@ -63,7 +81,7 @@ impl Survey {
             }
         }
         continues.sort_unstable();
-        Self { regions: Regions::new(body), uses, is_inner, clobbers, loops, continues }
+        Self { regions: Regions::new(body), uses, is_inner, sensitivity: sensitivity(body), clobbers, loops, continues }
     }
 
     /// Recognizes `for (i = first; i < limit; i += step)`, where the test is the first branch of the loop.

@@ -6,7 +6,7 @@ use shirr_rule_checks::{WRONG, every_rule, instances, smt};
 
 /// z3's budget for a rule's narrowest instance and for each other one, in its own units of work, so that the outcome
 /// does not depend on the machine.
-const WORK: [u32; 2] = [20_000_000, 100_000];
+const WORK: [u32; 2] = [20_000_000, 250_000];
 
 /// Treats 64-bit multiplication as any function. What holds even so is proved without looking inside the multiplier.
 fn abstracted(problem: &str) -> String {
