@@ -74,3 +74,27 @@ fn digest(message: &[u8]) -> [u32; 4] {
     md5::block_api::compress(&mut state, &[spill, last][usize::from(fits)..]);
     state
 }
+
+#[cfg(test)]
+mod tests {
+    /// Both endings, on either side of where they change.
+    #[test]
+    fn digests_are_known() {
+        const KNOWN: [(usize, u128); 6] = [
+            (0, 0x140d60f6b775e2ba4e4abed401b2e9a1),
+            (55, 0x842e55534ba93daa93e94bd5af9b0c03),
+            (56, 0x00f9cc964ff2ec81959d4a3f092ce63f),
+            (63, 0x4400d428a41d0e75dc98b936693f7bfb),
+            (64, 0xf42eb06ca921c878e435e3b8d4f92b13),
+            (300, 0xed73ccefcfaa413c56f73fc45129d50c),
+        ];
+        for (length, expected) in KNOWN {
+            let message: Vec<u8> = (0..length).map(|index| index as u8).collect();
+            assert_eq!(
+                super::digest(&message).map(u32::to_le_bytes).concat(),
+                expected.to_be_bytes(),
+                "{length} bytes"
+            );
+        }
+    }
+}

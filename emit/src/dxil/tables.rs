@@ -338,8 +338,7 @@ impl<'p> Tables<'p> {
             let marks =
                 u32::from(is_uav) << 12 | u32::from(resource.coherent) << 14 | u32::from(resource.comparison) << 15;
             let detail = match resource.texel {
-                // A 64-bit texel is two words.
-                Some(texel) => super::metadata::texel_type(texel) | (texel.components * texel.scalar.bits() / 32) << 8,
+                Some(texel) => super::metadata::texel_type(texel) | texel.words() << 8,
                 None if resource.kind == ResourceKind::StructuredBuffer => super::metadata::STRIDE,
                 None => resource.bytes,
             };

@@ -12,7 +12,7 @@ use shirr_ir::{
 use smallvec::SmallVec;
 
 use super::calls::{Build, Values};
-use super::operations::Lowering;
+use super::operations::{Lowering, lacks_type};
 
 /// The most scalars in one array.
 const MAX_LENGTH: u32 = 1 << 28;
@@ -30,20 +30,26 @@ pub(super) struct Arrays {
 }
 
 impl Arrays {
-    /// Prepares for a function.
-    pub fn survey(&mut self, module: &Module, body: &Body) {
+    /// Prepares for a function. Returns the private variables other than tables, which become locals too.
+    pub fn survey(&mut self, module: &Module, body: &Body) -> Vec<Value> {
         self.wanted.clear();
-        self.arrays.retain(|(variable, _), _| !variable.is_local());
+        self.arrays.retain(|_, array| !array.is_local());
         for value in body.values().filter(|&value| matches!(body[value].op, Op::Load | Op::Store | Op::Atomic)) {
             let pointer = body.args(value)[0];
             let Some((space, scalar)) = module.types.pointee(module.type_of(body, pointer)) else { continue };
-            if space == StorageClass::Function {
-                let wanted = self.wanted.entry(body.base_pointer(pointer)).or_default();
+            let variable = body.base_pointer(pointer);
+            let is_table =
+                || module.as_global(variable).is_some_and(|global| module.globals[global].initializer.is_some());
+            if space == StorageClass::Function || space == StorageClass::Private && !is_table() {
+                let wanted = self.wanted.entry(variable).or_default();
                 wanted.extend(Some(scalar.signless()).filter(|scalar| scalar.is_scalar() && !wanted.contains(scalar)));
             } else if space == StorageClass::Workgroup && body[value].op == Op::Atomic && scalar.is_float() {
-                self.float_atomics.insert(body.base_pointer(pointer));
+                self.float_atomics.insert(variable);
             }
         }
+        let mut privates: Vec<Value> = self.wanted.keys().copied().filter(|variable| !variable.is_local()).collect();
+        privates.sort_unstable();
+        privates
     }
 
     /// How many scalars of one type another type holds.
@@ -101,7 +107,7 @@ impl Arrays {
     fn of_global(&mut self, module: &mut Module, variable: Value, scalar: Type) -> Result<Value> {
         let old = module.as_global(variable).map(|global| module.globals[global].clone());
         let Some(old) = old.filter(|old| matches!(old.space, StorageClass::Workgroup | StorageClass::Private)) else {
-            bail!(Unsupported, "DXIL has no pointers but those to resources, locals and group-shared variables");
+            bail!(Unsupported, "DXIL has no such pointer: it reaches only resources, locals and workgroup variables");
         };
         if old.decorations.has(Decoration::Aliased) && old.space == StorageClass::Workgroup {
             bail!(Unsupported, "DXIL has no group-shared variables that overlap");
@@ -139,7 +145,7 @@ impl Lowering<'_> {
         }
         let array = match self.arrays.arrays.get(&(variable, scalar)) {
             Some(&array) => array,
-            None if !scalar.is_scalar() => bail!(Unsupported, "DXIL's variables hold only numbers"),
+            None if !scalar.is_scalar() => return Err(lacks_type(self.copier.module, scalar)),
             None => {
                 let array = self.arrays.of_global(self.copier.module, variable, scalar)?;
                 *self.arrays.arrays.entry((variable, scalar)).or_insert(array)

@@ -1,5 +1,6 @@
 //! The decisions that concern a whole container: its shader model, its resources and its flags.
 
+use hashbrown::HashSet;
 use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Global, GlobalVariable, Module, Result, TypeData, bail};
 use shirr_rewrite::Settings;
@@ -8,8 +9,8 @@ use super::handles::Handles;
 use super::requirements::{self, Need};
 use super::resources::Resources;
 use super::{
-    Class, DxOp, Entry, Function, Metadata, Options, Program, Resource, ShaderFlags, ShaderModel, Stage, entries, flow,
-    loops,
+    Class, DxOp, Entry, Function, Metadata, Options, Program, Resource, ShaderFlags, ShaderModel, Stage, control,
+    entries, flow,
 };
 
 /// The version of the validator whose rules and container format are followed.
@@ -35,8 +36,14 @@ pub(super) fn assemble(
         kept.extend(&entry.resources);
     }
     if settings.preserve_bindings {
+        // A register that is in use keeps the shape that it is used with.
+        let mut taken: HashSet<_> =
+            kept.iter().map(|&index: &usize| (resources.list[index].source, resources.list[index].register)).collect();
         for global in module.globals.keys().filter(|&global| is_resource(&module.globals[global])) {
-            kept.extend(resources.declare(&module, global)?);
+            let declared = resources.declare(&module, global)?.into_iter();
+            kept.extend(
+                declared.filter(|&index| taken.insert((resources.list[index].source, resources.list[index].register))),
+            );
         }
     }
     let (resources, renumbered) = sort_resources(&resources.list, kept)?;
@@ -62,7 +69,7 @@ pub(super) fn assemble(
     let functions: Vec<Function> = (sources.iter().map(|source| source.function))
         .map(|function| {
             handles.lower(&mut module, function);
-            loops::complete(&mut module, function);
+            control::reshape(&mut module, function);
             let mut body = std::mem::take(&mut module.functions[function].body);
             Function { blocks: flow::blocks(&mut body), body }
         })
@@ -138,7 +145,9 @@ fn finish_flags(module: &Module, functions: &[Function], metadata: &mut Metadata
         }
         let uses_uavs = entry.resources.iter().any(|&index| is_uav(&metadata.resources[index]));
         let has_uavs = if metadata.library { uses_uavs } else { declares_uavs };
-        entry.flags.set(ShaderFlags::UAVS_IN_EVERY_STAGE, has_uavs && entry.stage == Stage::Vertex);
+        entry
+            .flags
+            .set(ShaderFlags::UAVS_IN_EVERY_STAGE, has_uavs && entry.stage == Stage::Vertex && !metadata.library);
         entry.flags.set(ShaderFlags::NO_ALIAS, has_uavs && module.no_alias && metadata.shader_model.0 >= 7);
         metadata.flags |= entry.flags;
     }

@@ -36,6 +36,12 @@ pub(super) fn describe(module: &mut Module, options: &Options) -> Result<Vec<Ent
         }
         _ => {}
     }
+    if let Some(semantic) = options.bindings.vertex_inputs.as_ref().filter(|semantic| !is_semantic(semantic)) {
+        bail!(
+            Options,
+            "`{semantic}` is no semantic for vertex inputs: use letters and `_`, and do not start with `SV_`"
+        );
+    }
     let (mut functions, mut names) = (HashSet::new(), HashSet::new());
     for source in &mut module.entry_points {
         if !functions.insert(source.function) {
@@ -54,6 +60,13 @@ pub(super) fn describe(module: &mut Module, options: &Options) -> Result<Vec<Ent
         entry(module, source, name, options)
     };
     module.entry_points.iter().map(describe).collect()
+}
+
+fn is_semantic(name: &str) -> bool {
+    let is_reserved = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("SV_"));
+    (1..=64).contains(&name.len())
+        && !is_reserved
+        && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }
 
 fn entry(module: &Module, source: &EntryPoint, name: String, options: &Options) -> Result<Entry> {

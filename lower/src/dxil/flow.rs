@@ -20,6 +20,7 @@ pub struct Block {
     pub edges: SmallVec<[Edge; 2]>,
     /// The `loop` that starts here.
     pub header: Option<Value>,
+    follows_loop: bool,
 }
 
 /// A way out of a block.
@@ -84,7 +85,7 @@ fn split(body: &mut Body) -> (Vec<Block>, Vec<usize>, Vec<Range<usize>>) {
                 regions[value.index()] = region;
                 order.push(region.start);
                 blocks[current].edges.push(jump(region.start));
-                blocks[region.start].header = Some(value);
+                (blocks[region.start].header, blocks[region.after].follows_loop) = (Some(value), true);
                 let params: Values = body.outputs(value).collect();
                 let args: Values =
                     params.iter().map(|&param| body.push(Op::Result, body[param].ty, 0, Flags::empty(), [])).collect();
@@ -115,14 +116,18 @@ fn entrances(blocks: &[Block], order: &[usize]) -> Vec<u32> {
     counts
 }
 
-/// Sends edges past the blocks that hold nothing but a jump.
+/// Sends edges past the blocks that hold nothing but a jump. As in what DXC writes, a loop keeps a block of its own
+/// before it, at its end and after it.
 fn bypass(blocks: &mut [Block], order: &[usize], ranges: &[Range<usize>], body: &Body) {
-    let (entrances, uses) = (entrances(blocks, order), body.use_counts());
+    let uses = body.use_counts();
     let mut is_passage = vec![false; blocks.len()];
     // For each block, the last block and edge that were found to lead to it.
     let mut reached = vec![(usize::MAX, 0); blocks.len()];
     for &index in order.iter().rev() {
         let mut edges = std::mem::take(&mut blocks[index].edges);
+        let params = &blocks[index].params;
+        let passed = edges.iter().flat_map(|edge| &edge.args).filter(|&&arg| position(params, arg).is_some()).count();
+        let only_passes = params.iter().map(|param| uses[param.index()] as usize).sum::<usize>() <= passed;
         for at in 0..edges.len() {
             let through = &blocks[edges[at].target];
             let Some(onward) = through.edges.first().filter(|_| is_passage[edges[at].target]) else { continue };
@@ -138,11 +143,9 @@ fn bypass(blocks: &mut [Block], order: &[usize], ranges: &[Range<usize>], body: 
         }
         blocks[index].choice = blocks[index].choice.filter(|_| edges.len() > 1);
         if let [edge] = &edges[..] {
-            let Block { params, header, .. } = &blocks[index];
-            let passed = edge.args.iter().filter(|&&arg| position(params, arg).is_some()).count();
-            let only_passes = params.iter().map(|param| uses[param.index()] as usize).sum::<usize>() <= passed;
-            let keeps_loop_whole = blocks[edge.target].header.is_none() || entrances[index] == 1;
-            is_passage[index] = ranges[index].is_empty() && header.is_none() && only_passes && keeps_loop_whole;
+            let borders_loop =
+                blocks[index].follows_loop || [index, edge.target].iter().any(|&block| blocks[block].header.is_some());
+            is_passage[index] = ranges[index].is_empty() && only_passes && !borders_loop;
         }
         blocks[index].edges = edges;
     }

@@ -92,6 +92,7 @@ impl Instructions<'_> {
     fn in_bounds(&mut self, index: Value, length: Option<u32>) -> Value {
         match self.copier.module.known(index).zip(length) {
             Some((index, length)) if index >= length.into() => self.copier.u32(0),
+            _ if length == Some(1) => self.copier.u32(0),
             _ => index,
         }
     }
@@ -179,10 +180,10 @@ impl Algebra for Instructions<'_> {
             Op::Not => return self.term(&const { shirr_ir::term!((Xor a {-1})) }, ty, &args),
             Op::FNeg => return self.term(&const { shirr_ir::term!((FSub {-0.0} a)) }, ty, &args),
             Op::UBitExtract | Op::SBitExtract | Op::BitInsert if ty == Type::U32 => return self.bit_field(op, &args),
-            Op::SDot | Op::UDot if (ty, operand) == (Type::U32, Type::U32) => {
-                let (op, zero) =
-                    (if op == Op::SDot { DxOp::Dot4AddI8Packed } else { DxOp::Dot4AddU8Packed }, self.u32(0));
-                return self.copier.call(op, ty, &[zero, args[0], args[1]]);
+            Op::SDot | Op::UDot | Op::DotAdd if (ty, operand) == (Type::U32, Type::U32) => {
+                let (is_signed, sum) = (op == Op::SDot || imm != 0, args.get(2).copied().unwrap_or(self.u32(0)));
+                let op = if is_signed { DxOp::Dot4AddI8Packed } else { DxOp::Dot4AddU8Packed };
+                return self.copier.call(op, ty, &[sum, args[0], args[1]]);
             }
             Op::UConvert | Op::SConvert | Op::FConvert | Op::Bitcast if ty == operand => return args[0],
             Op::Shl | Op::UShr | Op::SShr => args[1] = self.copier.coerce(args[1], ty),

@@ -2,13 +2,16 @@
 
 use hashbrown::HashMap;
 use shirr_ir::spirv::{BuiltIn, Dim, ExecutionMode, StorageClass};
-use shirr_ir::{Algebra, Body, Copier, EntryPoint, Flags, Global, Module, Op, Result, Scalar, Type, Value, bail};
+use shirr_ir::{
+    Algebra, Body, Constant, Copier, EntryPoint, Flags, Global, Inst, Module, Op, Opaque, OpaqueInst, Operand, Result,
+    Scalar, Type, Value, bail,
+};
 
 use super::calls::{Build, Values, build};
 use super::resources::Resources;
 use super::signature::{Cell, Leaf, Signature};
 use super::waves::lanes_below;
-use super::{DxOp, Entry, Interpolation, Options, Source, Stage, SystemValue};
+use super::{DxOp, Element, Entry, Interpolation, Options, Source, Stage, SystemValue};
 
 /// Rewrites the function of `source`, and fills in the signatures of `entry`.
 pub(super) fn lower(
@@ -81,6 +84,21 @@ fn variables(module: &Module, source: &EntryPoint, body: &Body) -> Result<Vec<Va
     mentioned.into_iter().map(variable).collect()
 }
 
+/// Fails unless an opaque instruction means nothing, as a `debugPrintf` does.
+fn skip_opaque(module: &Module, inst: Inst) -> Result<()> {
+    let OpaqueInst { opcode, operands, .. } = &module.opaques[Opaque::from_u32(inst.imm)];
+    if let [Operand::Const(set, _), Operand::Word(number), ..] = operands[..]
+        && let Constant::Import(set) = module.constants[set]
+    {
+        let set = &module.texts[set];
+        if set.starts_with("NonSemantic.") && (inst.op, inst.ty) == (Op::Opaque, Type::VOID) {
+            return Ok(());
+        }
+        bail!(Unsupported, "DXIL has nothing for instruction {number} of {set}");
+    }
+    bail!(Unsupported, "DXIL has nothing for Op{opcode:?}")
+}
+
 /// Where in the pixel an input is read: an operation, and its arguments after the column.
 type Sampling<'a> = Option<(DxOp, &'a [Value])>;
 
@@ -132,6 +150,12 @@ impl Interface<'_> {
             self.copier.end(whole, &[]);
             self.finish(variables)?;
         }
+        // The runtime tells from the signature alone that a shader runs for each sample.
+        let is_sampled =
+            |input: &Element| matches!(input.interpolation, Interpolation::Sample | Interpolation::NoPerspectiveSample);
+        if self.entry.per_sample && !self.inputs.elements.iter().any(is_sampled) {
+            self.inputs.system_cell(SystemValue::SampleIndex, &Leaf::of_type(Type::U32), 0)?;
+        }
         Ok(())
     }
 
@@ -155,6 +179,8 @@ impl Interface<'_> {
                 let yes = self.copier.bits(Type::BOOL, 1);
                 self.copier.store(helper, yes);
             }
+            (Op::Note, _) => return Ok(()),
+            (Op::Opaque | Op::OpaqueExit, _) => return skip_opaque(self.copier.module, inst),
             (Op::ImageRead, _) => args[1] = self.attachment_coordinate(args[0], args[1])?,
             _ => {}
         }

@@ -129,7 +129,7 @@ bitflags::bitflags! {
         const SHARED_ATOMICS_64 = 1 << 28;
         /// A promise that no two UAVs overlap.
         const NO_ALIAS = 1 << 33;
-        /// A sample with an offset that is not constant, or a comparison at a given level.
+        /// An offset that is not constant, a comparison at a given level, or a store to one sample.
         const ADVANCED_TEXTURE_OPS = 1 << 34;
         /// A multisampled storage image.
         const WRITABLE_MULTISAMPLED = 1 << 35;
@@ -179,6 +179,13 @@ pub struct Texel {
     pub components: u32,
     /// The lowest value of a normalized format: 0 or -1.
     pub normalized_from: Option<i8>,
+}
+
+impl Texel {
+    /// How many 32-bit components DXIL sees: two for a 64-bit one.
+    pub fn words(self) -> u32 {
+        self.components * self.scalar.bits() / 32
+    }
 }
 
 /// What a [`Resource`] stands for.

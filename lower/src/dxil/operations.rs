@@ -4,7 +4,7 @@
 
 use shirr_ir::spirv::StorageClass;
 use shirr_ir::{
-    Algebra, Constant, Copier, Derivative, Flags, Func, Module, Op, OpaqueInst, Operand, Result, Type, Value, bail,
+    Algebra, Copier, Derivative, Error, Flags, Func, Module, Op, Result, Type, TypeData, Value, bail, error,
 };
 
 use super::arrays::Arrays;
@@ -31,9 +31,10 @@ pub(super) fn lower(
     arrays: &mut Arrays,
 ) -> Result<()> {
     let old = std::mem::take(&mut module.functions[function].body);
-    arrays.survey(module, &old);
+    let privates = arrays.survey(module, &old);
     resources.survey(module, &old);
     let mut lowering = Lowering { copier: Copier::new(module, &old), resources, arrays, stage, invariant };
+    privates.into_iter().try_for_each(|private| lowering.declare_local(private).map(drop))?;
     for value in old.values() {
         let new = lowering
             .instruction(value)
@@ -52,7 +53,16 @@ impl Lowering<'_> {
         self.copier.line = self.copier.old.origin(value).line.expand();
         self.copier.flags = Flags::empty();
         Ok(match inst.op {
-            Access | Offset | TexelPointer | Combine | ImageOf | Note => Value::NONE,
+            Access | Offset | TexelPointer | Combine | ImageOf => Value::NONE,
+            Load if self.space(old[0]) != StorageClass::UniformConstant && !inst.ty.is_numeric() => {
+                return Err(lacks_type(self.copier.module, inst.ty));
+            }
+            Store
+                if let stored = self.copier.module.type_of(self.copier.old, old[1])
+                    && !stored.is_numeric() =>
+            {
+                return Err(lacks_type(self.copier.module, stored));
+            }
             Load | Copy if !inst.ty.is_numeric() => Value::NONE,
             Copy => self.copier.get(old[0]),
             Extract => {
@@ -77,13 +87,8 @@ impl Lowering<'_> {
                 let discard = self.copier.call(DxOp::Discard, Type::VOID, &[yes]);
                 if inst.op == Demote { discard } else { self.copier.statement(Return, 0, &[]) }
             }
-            Opaque | OpaqueExit => self.opaque(value)?,
             _ if !inst.ty.is_numeric() && inst.ty != Type::VOID && inst.op != Machine && inst.op != Construct => {
-                bail!(
-                    Unsupported,
-                    "DXIL has no pointers or resources that are chosen at run time, as by this `{}`",
-                    inst.op.name()
-                )
+                return Err(lacks_type(self.copier.module, inst.ty));
             }
             _ => self.arithmetic(value),
         })
@@ -98,21 +103,6 @@ impl Lowering<'_> {
     pub fn pointee(&self, pointer: Value) -> (StorageClass, Type) {
         let module = &self.copier.module;
         module.types.pointee(module.type_of(self.copier.old, pointer)).unwrap_or((StorageClass::Generic, Type::VOID))
-    }
-
-    fn opaque(&mut self, value: Value) -> Result<Value> {
-        let (module, inst) = (&self.copier.module, self.copier.old[value]);
-        let OpaqueInst { opcode, operands, .. } = &module.opaques[shirr_ir::Opaque::from_u32(inst.imm)];
-        if let [Operand::Const(set, _), Operand::Word(number), ..] = operands[..]
-            && let Constant::Import(set) = module.constants[set]
-        {
-            let set = &module.texts[set];
-            if set.starts_with("NonSemantic.") && inst.ty == Type::VOID {
-                return Ok(Value::NONE);
-            }
-            bail!(Unsupported, "DXIL has nothing for instruction {number} of {set}");
-        }
-        bail!(Unsupported, "DXIL has nothing for Op{opcode:?}")
     }
 
     fn arithmetic(&mut self, value: Value) -> Value {
@@ -175,5 +165,19 @@ impl Lowering<'_> {
             _ => [DerivCoarseX, DerivCoarseY].map(along),
         };
         Ok(build!(self.copier, (FAdd (FAbs a) (FAbs b)), x, y))
+    }
+}
+
+/// Why a value or a variable cannot have a type that is not a number.
+pub(super) fn lacks_type(module: &Module, ty: Type) -> Error {
+    match module.types[ty] {
+        TypeData::Pointer { space: StorageClass::PhysicalStorageBuffer, .. } => {
+            error!(Unsupported, "DXIL has no physical pointers")
+        }
+        TypeData::Pointer { .. } => {
+            error!(Unsupported, "DXIL cannot keep a pointer in a variable or choose one at run time")
+        }
+        TypeData::Opaque(id) => error!(Unsupported, "DXIL has nothing for Op{:?}", module.opaques[id].opcode),
+        _ => error!(Unsupported, "DXIL can choose a resource at run time only by an index into one array"),
     }
 }

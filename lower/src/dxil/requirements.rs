@@ -130,7 +130,13 @@ impl Survey<'_> {
             self.entry.flags |= ShaderFlags::WAVE_OPS;
         }
         match op {
-            DxOp::CreateHandle => _ = self.used.insert(second),
+            DxOp::CreateHandle => {
+                self.used.insert(second);
+                if is_writable_multisampled(&self.resources[second]) {
+                    self.feature(ShaderFlags::WRITABLE_MULTISAMPLED, 7, "a multisampled storage image")?;
+                }
+            }
+            DxOp::TextureStoreSample => self.entry.flags |= ShaderFlags::ADVANCED_TEXTURE_OPS,
             DxOp::Barrier => self.entry.synchronizes |= first as u32 & SYNC_GROUP != 0,
             DxOp::ViewID => self.entry.flags |= ShaderFlags::VIEW_ID,
             DxOp::Fma => self.entry.flags |= ShaderFlags::DOUBLE_EXTENSIONS,
@@ -153,7 +159,7 @@ impl Survey<'_> {
             }
             DxOp::TextureLoad | DxOp::BufferLoad => {
                 let resource = self.resource(args[0]);
-                if resource.register.class == Class::Uav && resource.texel.is_some_and(|texel| texel.components > 1) {
+                if resource.register.class == Class::Uav && resource.texel.is_some_and(|texel| texel.words() > 1) {
                     self.entry.flags |= ShaderFlags::TYPED_UAV_LOADS;
                 }
             }
@@ -236,10 +242,7 @@ pub(super) fn resource_flags(resources: &[Resource]) -> ShaderFlags {
     let uavs = || resources.iter().filter(|resource| resource.register.class == Class::Uav);
     let mut flags = ShaderFlags::empty();
     flags.set(ShaderFlags::MANY_UAVS, uavs().map(|uav| u64::from(uav.count.unwrap_or(u32::MAX))).sum::<u64>() > 8);
-    flags.set(
-        ShaderFlags::WRITABLE_MULTISAMPLED,
-        uavs().any(|uav| matches!(uav.kind, ResourceKind::Texture2DMS | ResourceKind::Texture2DMSArray)),
-    );
+    flags.set(ShaderFlags::WRITABLE_MULTISAMPLED, resources.iter().any(is_writable_multisampled));
     flags.set(
         ShaderFlags::RAW_BUFFERS,
         resources
@@ -247,4 +250,9 @@ pub(super) fn resource_flags(resources: &[Resource]) -> ShaderFlags {
             .any(|resource| matches!(resource.kind, ResourceKind::RawBuffer | ResourceKind::StructuredBuffer)),
     );
     flags
+}
+
+fn is_writable_multisampled(resource: &Resource) -> bool {
+    resource.register.class == Class::Uav
+        && matches!(resource.kind, ResourceKind::Texture2DMS | ResourceKind::Texture2DMSArray)
 }

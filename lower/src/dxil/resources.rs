@@ -8,6 +8,7 @@ use shirr_ir::{
 };
 
 use super::calls::{Build, Values};
+use super::operations::lacks_type;
 use super::wgpu::SAMPLER_HEAP_LENGTH;
 use super::{BindingMap, Class, DxOp, Placement, Register, Resource, ResourceKind, Source, Texel};
 
@@ -47,7 +48,7 @@ impl Descriptor {
             };
         }
         let Some(global) = module.as_global(value) else {
-            bail!(Unsupported, "DXIL cannot choose between resources at run time, except by an index into one array");
+            return Err(lacks_type(module, module.type_of(body, value)));
         };
         let non_uniform = indices.iter().map(flags_of).chain([flags]).any(|flags| flags.contains(Flags::NON_UNIFORM));
         Ok(Self { global, indices, non_uniform })

@@ -19,6 +19,8 @@ pub static RULES: RuleSet = rules! {
     dxil_saturate:       (FMin (FMax x 0) 1) <=> (Saturate x), needs ZERO_SIGN;
     dxil_saturate_nan:   (NMin (NMax x 0) 1) <=> (Saturate x);
     dxil_imad:           (IAdd (IMul a b) c) <=> (IMad a b c);
+    dxil_dot_unsigned:   (IAdd (UDot [U32 x] y) [U32 z]) <=> (DotAdd @0 x y z);
+    dxil_dot_signed:     (IAdd (SDot [U32 x] y) [U32 z]) <=> (DotAdd @3 x y z);
     dxil_ubfe:           (And (UShr [U32 x] k) m) <=> (UBitExtract x k (BitCount m)),
                              if (IEq (And m (IAdd m 1)) 0), if (ULt k WIDTH), if (ULt (IAdd k (BitCount m)) WIDTH);
     dxil_ibfe:           (SShr (Shl [U32 x] k) m) <=> (SBitExtract x (ISub m k) (ISub WIDTH m)), if (ULe k m), if (ULt m WIDTH);
@@ -64,7 +66,7 @@ impl Target for Dxil {
         match op {
             _ if result == Type::U8 || operand == Type::U8 => matches!(op, Op::UConvert | Op::SConvert | Op::Select),
             Op::Repack => matches!((result, operand), (Type::F64, PAIR) | (PAIR, Type::F64)),
-            Op::SDot | Op::UDot => words && self.model >= DxOp::Dot4AddI8Packed.info().since,
+            Op::SDot | Op::UDot | Op::DotAdd => words && self.model >= DxOp::Dot4AddI8Packed.info().since,
             Op::UHighestBit | Op::SHighestBit | Op::UBitExtract | Op::SBitExtract | Op::BitInsert => words,
             _ if !operand.is_scalar() => false,
             Op::Not | Op::INeg | Op::FNeg => true,

@@ -1,7 +1,8 @@
 //! Which function calls which.
 
+use hashbrown::HashSet;
 use shirr_ir::spirv::Decoration;
-use shirr_ir::{Body, Constant, Func, Module, Op, Operand, SecondaryMap, Value};
+use shirr_ir::{Body, Constant, Func, Global, Module, Op, Operand, SecondaryMap, Value};
 
 /// One call.
 #[derive(Clone, Copy)]
@@ -108,8 +109,27 @@ fn named_by_opaque(module: &Module, body: &Body, value: Value) -> impl Iterator<
 /// # Panics
 /// If the module has no entry point with this index.
 pub fn keep_entry_point(module: &mut Module, index: usize) {
+    let before = mentioned_globals(module);
     module.entry_points = vec![module.entry_points.swap_remove(index)];
     remove_unreachable_functions(module);
+    // Another entry point may have had something else at one of this one's bindings. That is no alias.
+    let after = mentioned_globals(module);
+    let bindings: HashSet<_> =
+        after.iter().filter_map(|&global| module.globals[global].decorations.binding()).collect();
+    for &global in before.difference(&after) {
+        let decorations = &mut module.globals[global].decorations;
+        if decorations.binding().is_some_and(|binding| bindings.contains(&binding)) {
+            decorations.0.retain(|(kind, _)| !matches!(kind, Decoration::Binding | Decoration::DescriptorSet));
+        }
+    }
+}
+
+fn mentioned_globals(module: &Module) -> HashSet<Global> {
+    let bodies = module.functions.values().map(|function| &function.body);
+    let used = bodies
+        .flat_map(|body| body.values().flat_map(|value| body.args(value)))
+        .filter_map(|&arg| module.as_global(arg));
+    used.chain(module.entry_points.iter().flat_map(|entry| entry.interface.iter().copied())).collect()
 }
 
 /// Removes the functions that nothing can call.

@@ -3,6 +3,8 @@
 //! A tool that is missing fails the test that needs it.
 
 pub mod device;
+pub mod dxc;
+pub mod dxil;
 pub mod nvrtc;
 pub mod runs;
 mod tools;

@@ -9,11 +9,13 @@ use shirr::Options;
 use shirr::ir::interpret::{Comparison, Reference};
 use shirr_fuzz::generate::{Profile, Program};
 use shirr_fuzz::properties::{Property, compile};
-use shirr_outside::{Checked, device, run_on, validate};
+use shirr_outside::{Checked, device, dxil, run_on, validate};
 
 type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
 
 const SPIRV: &[&str] = &["-t spirv -O0", "-t spirv -O", "-t spirv -O", "-t spirv -Os", "-t spirv -O3"];
+
+const DXIL: &[&str] = &["-t dxil -O0", "-t dxil -O", "-t dxil -O --float strict", "-t dxil -O3"];
 
 const PTX: &[&str] = &["-t ptx -O0", "-t ptx -O", "-t ptx -O --float strict", "-t ptx -Os", "-t ptx -O3"];
 
@@ -22,6 +24,10 @@ const TESTS: &[(&str, Profile, &[&str], Check)] = &[
         valid_spirv(program, options).map(|_| Comparison::Same)
     }),
     ("lavapipe", Profile::Device, SPIRV, on_lavapipe),
+    ("dxil-validator", Profile::Interpreter, DXIL, |program, options, _| {
+        Ok(valid_dxil(program, options)?.map_or_else(Comparison::CannotRun, |_| Comparison::Same))
+    }),
+    ("dxil-spirv", Profile::Device, DXIL, through_dxil_spirv),
     ("ptxas", Profile::Device, PTX, on_ptxas_and_the_executor),
 ];
 
@@ -47,6 +53,25 @@ fn valid_spirv(program: &Program, options: &Options) -> Checked<Vec<u8>> {
 fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
     let outputs = device::dispatch(&valid_spirv(program, options)?, "main", &program.inputs)?;
     Ok(reference.judge(&Ok(outputs), false))
+}
+
+/// A valid container, or what DXIL lacks for the program.
+fn valid_dxil(program: &Program, options: &Options) -> Checked<Result<Vec<u8>, String>> {
+    let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
+    let module = shirr::Module::from_ir(program.module.clone());
+    match module.and_then(|module| module.compile(&Options { defaults, ..options.clone() })) {
+        Ok(output) => dxil::validate(output.bytes()).map(|()| Ok(output.into_bytes())),
+        Err(error) if error.kind() == shirr::ErrorKind::Unsupported => Ok(Err(error.to_string())),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// dxil-spirv fails to find a structure for some valid control flow, and such a program cannot be run.
+fn through_dxil_spirv(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
+    match valid_dxil(program, options)?.and_then(|container| dxil::translate(&container)) {
+        Ok(translated) => Ok(reference.judge(&Ok(dxil::dispatch(&translated, &program.inputs)?), false)),
+        Err(why) => Ok(Comparison::CannotRun(why)),
+    }
 }
 
 fn on_ptxas_and_the_executor(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
