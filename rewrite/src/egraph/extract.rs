@@ -20,7 +20,7 @@ const MAX_LOOP_DEPTH: u32 = 3;
 /// The chosen way to get each class's value.
 #[derive(Clone)]
 pub(super) struct Selection<'g, 'a> {
-    graph: &'g Graph<'a>,
+    pub graph: &'g Graph<'a>,
     weights: &'g [i64],
     /// 0 for the class's first node, or one more than the index of an alternative.
     picks: Vec<u8>,

@@ -12,40 +12,15 @@ use shirr_ir::{Algebra, Const, Effect, Flags, Module, Number, Op, Regions, Scala
 use smallvec::SmallVec;
 
 use super::Context;
+use super::class::Class;
 use super::node::{Head, Node, class_of, handle};
-use crate::rule::{CONSTANT_SHAPE, Shapes, shape};
-use crate::{Candidate, CandidateArg, Cost, Facts, Freedoms, UNAVAILABLE};
+use crate::rule::CONSTANT_SHAPE;
+use crate::{Cost, Facts, Freedoms, UNAVAILABLE};
 
 /// How deeply rules may fire on the results of rules.
 const MAX_DEPTH: u32 = 8;
 /// How many alternatives a class may have besides its first node.
 const MAX_ALTERNATIVES: usize = 8;
-
-/// What is known of a class. egg keeps an `Analysis`'s data in a hash map; this table is dense.
-#[derive(Clone, Debug)]
-pub(super) struct Class {
-    pub ty: Type,
-    pub facts: Facts,
-    pub shapes: Shapes,
-    /// The price of its first node.
-    pub price: Cost,
-    /// The position of the instruction that brought it into the graph.
-    pub home: u32,
-    /// The position before which it is best computed. It dominates `home`.
-    pub slot: u32,
-    /// The position of the last pinned or guarded value that it depends on. It is available wherever that is.
-    pub ready: u32,
-    /// How often the input uses it, as far as the input has been read.
-    pub uses: u32,
-    pub uniform: bool,
-    /// Whether it is a vector of length one, up to rounding.
-    pub is_unit: bool,
-    /// How many lanes are the float constant 0 or 1.
-    trivial_lanes: u8,
-    /// Whether it is a scalar, vector or matrix whose every lane is known.
-    pub is_number: bool,
-    alternatives: Range<u32>,
-}
 
 /// Another way to get a class's value.
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +62,7 @@ pub(super) struct Graph<'a> {
     pub budget: usize,
     /// Whether the replacement being built has an op that the target lacks, or a constant that left the normal range.
     spoiled: bool,
-    /// The simplifying rules that fired, with their results and savings, if someone watches.
+    /// The simplifying rules that fired, with their positions and savings, if someone watches.
     pub fired: Vec<(&'static str, u32, Cost)>,
 }
 
@@ -153,48 +128,23 @@ impl<'a> Graph<'a> {
         if let Some(&class) = self.constants.get(&id) {
             return class;
         }
-        let (ty, number) = (self.module.constants.type_of(id), self.module.constants.as_number(id));
-        let lanes =
-            number.as_ref().and_then(|number| number.lanes().iter().copied().map(Facts::exactly).reduce(Facts::either));
-        let class = self.leaf(Node::leaf(Head::Constant, ty, id.as_u32()), lanes);
-        let is_number = number.is_some();
-        let is_trivial = |&&bits: &&u64| {
-            ty.scalar().is_some_and(|lane| lane.is_float() && [0.0, 1.0].contains(&lane.decode(bits).abs()))
-        };
-        let trivial_lanes = number.map_or(0, |number| number.lanes().iter().filter(is_trivial).count() as u8);
-        let shapes = if is_number { CONSTANT_SHAPE } else { 0 };
-        self[class] = Class { shapes, ready: 0, uniform: true, is_number, trivial_lanes, ..self[class].clone() };
+        let class = self.describe_constant(id);
+        let class = self.add(Node::leaf(Head::Constant, class.ty, id.as_u32()), class);
         self.constants.insert(id, class);
         class
     }
 
     /// A new class for the value of the instruction being read, which stays where it is.
     pub fn pin(&mut self, ty: Type, facts: Option<Facts>) -> Id {
-        self.leaf(Node::leaf(Head::Pinned, ty, self.here), facts)
+        self.add(
+            Node::leaf(Head::Pinned, ty, self.here),
+            Class { ready: self.here, ..Class::new(ty, facts, self.here) },
+        )
     }
 
-    fn leaf(&mut self, node: Node, facts: Option<Facts>) -> Id {
-        let facts = facts.unwrap_or(Facts::any(node.ty.scalar().unwrap_or(Scalar::U64)));
-        self.classes.push(Class { ready: self.here, ..self.blank(node.ty, facts) });
+    fn add(&mut self, node: Node, class: Class) -> Id {
+        self.classes.push(class);
         self.egg.add_uncanonical(node)
-    }
-
-    fn blank(&self, ty: Type, facts: Facts) -> Class {
-        Class {
-            ty,
-            facts,
-            shapes: 0,
-            price: 0,
-            home: self.here,
-            slot: self.here,
-            ready: 0,
-            uses: 0,
-            uniform: false,
-            is_unit: false,
-            trivial_lanes: 0,
-            is_number: false,
-            alternatives: 0..0,
-        }
     }
 
     /// The class of a node, after folding and rewriting it.
@@ -228,7 +178,14 @@ impl<'a> Graph<'a> {
                 return id;
             }
         }
-        let id = self.add(op, node, facts, is_guarded);
+        let mut class = self.describe(op, &node, facts);
+        if is_guarded {
+            self.guarded.insert(node.clone(), self.len().into());
+            (node.guard, class.ready) = (self.here + 1, self.here);
+        } else if self.exploring > 0 {
+            class.slot = self.slot_after_operands(&node);
+        }
+        let id = self.add(node, class);
         self.spoiled |= self[id].price >= UNAVAILABLE;
         self.merge(id, &offers, start);
         id
@@ -293,94 +250,6 @@ impl<'a> Graph<'a> {
     pub fn dominates_here(&self, position: u32) -> bool {
         position == self.here
             || self.regions.is_visible(Value::local(position as usize), Value::local(self.here as usize))
-    }
-
-    /// What holds of a node, given what holds of its operands.
-    pub fn facts_of(&self, op: Op, node: &Node, facts: impl Fn(Id) -> Facts) -> Facts {
-        let to = node.ty.scalar().unwrap_or(Scalar::U64);
-        if to.is_float() || !node.ty.is_numeric() {
-            return Facts::any(to);
-        }
-        let found = match op {
-            Op::Load | Op::Extract if let Some(facts) = self.built_in_facts(op, node) => Some(facts),
-            Op::Construct | Op::Shuffle | Op::Insert => node.args.iter().map(|&arg| facts(arg)).reduce(Facts::either),
-            _ if node.args.len() > 4 => None,
-            _ => (node.args.iter())
-                .map(|&arg| Some((self[arg].ty.scalar()?, facts(arg))))
-                .collect::<Option<SmallVec<[_; 4]>>>()
-                .map(|operands| Facts::of(op, to, node.imm, &operands)),
-        };
-        found.unwrap_or(Facts::any(to))
-    }
-
-    /// The target's price for a node.
-    pub fn price(&self, op: Op, node: &Node, uniform: bool) -> Cost {
-        let describe = |&id: &Id| {
-            let (class, node) = (&self[id], self.node(id));
-            let splat = class.facts.known().filter(|_| class.is_number);
-            CandidateArg {
-                ty: class.ty,
-                splat,
-                constant: node.head == Head::Constant,
-                op: node.op(),
-                shared: class.uses > 1,
-                trivial_lanes: class.trivial_lanes.into(),
-            }
-        };
-        let args: SmallVec<[_; 4]> = node.args.iter().map(describe).collect();
-        self.context.model.price(&Candidate { op, ty: node.ty, imm: node.imm, args: &args, uniform })
-    }
-
-    fn add(&mut self, op: Op, mut node: Node, facts: Facts, is_guarded: bool) -> Id {
-        let uniform =
-            node.args.iter().all(|&arg| self[arg].uniform) && (op != Op::Load || self.is_shared_by_all(node.args[0]));
-        let mut ready = node.args.iter().map(|&arg| self[arg].ready).max().unwrap_or(0);
-        if is_guarded {
-            self.guarded.insert(node.clone(), self.len().into());
-            (node.guard, ready) = (self.here + 1, self.here);
-        }
-        let price = self.price(op, &node, uniform);
-        let slot = if self.exploring > 0 && !is_guarded { self.slot_after_operands(&node) } else { self.here };
-        let (trivial_lanes, is_unit) = (self.trivial_lanes(op, &node), self.is_unit(op, &node));
-        self.classes.push(Class {
-            shapes: shape(op),
-            price,
-            ready,
-            uniform,
-            is_unit,
-            trivial_lanes,
-            slot,
-            ..self.blank(node.ty, facts)
-        });
-        self.egg.add_uncanonical(node)
-    }
-
-    /// Where a node that a rule made ends the life of its last operand soonest. If all of a regrouped sum were computed
-    /// at its root, every term would be alive at once.
-    fn slot_after_operands(&self, node: &Node) -> u32 {
-        let computed = node.args.iter().filter(|&&arg| self.node(arg).head != Head::Constant);
-        let after =
-            computed.map(|&arg| (self[arg].slot + u32::from(self.node(arg).head == Head::Pinned), self[arg].uses));
-        after.max().filter(|&(_, uses)| uses <= 1).map_or(self.here, |(slot, _)| slot.clamp(self.stretch, self.here))
-    }
-
-    fn trivial_lanes(&self, op: Op, node: &Node) -> u8 {
-        match op {
-            Op::Construct if node.ty.is_vector() => node.args.iter().map(|&part| self[part].trivial_lanes).sum(),
-            // The product stays for the sake of NaNs, but drivers drop it.
-            Op::FMul if self[node.args[1]].facts.known() == Some(0) => node.ty.lanes() as u8,
-            _ => 0,
-        }
-    }
-
-    fn is_unit(&self, op: Op, node: &Node) -> bool {
-        let all_are = |args: &[Id]| args.iter().all(|&arg| self[arg].is_unit);
-        match op {
-            Op::Normalize => !node.flags.contains(Flags::RELAXED),
-            Op::FNeg | Op::Reflect => all_are(&node.args),
-            Op::Select => self.first_as(node.args[0], Op::Splat).is_some() && all_are(&node.args[1..]),
-            _ => false,
-        }
     }
 
     /// Makes each offer an alternative of `id`. Nodes from `start` on were built for the purpose.

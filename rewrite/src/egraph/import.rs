@@ -1,5 +1,6 @@
 //! Reading a function into the graph. Speculatable and guarded ops float; everything else stays as a skeleton.
 
+use bumpalo::Bump;
 use egg::Id;
 use hashbrown::HashMap;
 use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
@@ -17,20 +18,12 @@ const FULL_BUDGET: usize = 1 << 15;
 
 /// The instructions that stay where they are, and the classes that they use.
 #[derive(Default)]
-pub(super) struct Skeleton {
-    /// Each instruction, with how many of `operands` are its own.
-    pub insts: Vec<(Value, usize)>,
-    pub operands: Vec<Id>,
+pub(super) struct Skeleton<'b> {
+    pub insts: Vec<(Value, &'b [Id])>,
     /// The instructions that floated and had a name, with their classes.
     pub named: Vec<(Id, Value)>,
     /// The classes whose first two operands the input had the other way round, in order.
     pub swapped: Vec<Id>,
-}
-
-impl Skeleton {
-    pub fn iter(&self) -> impl Iterator<Item = (Value, &[Id])> {
-        self.insts.iter().scan(&self.operands[..], |rest, &(value, count)| Some((value, rest.split_off(..count)?)))
-    }
 }
 
 /// A region that is being read.
@@ -46,12 +39,13 @@ struct Open {
     results: Vec<Facts>,
 }
 
-struct Importer<'i, 'a> {
+struct Importer<'i, 'a, 'b> {
+    scratch: &'b Bump,
     graph: &'i mut Graph<'a>,
     body: &'i Body,
     survey: &'i Survey,
     classes: Vec<Id>,
-    skeleton: Skeleton,
+    skeleton: Skeleton<'b>,
     history: History,
     assumptions: Assumptions,
     quad_ops: HashMap<Node, Id>,
@@ -60,8 +54,9 @@ struct Importer<'i, 'a> {
     results: Vec<Facts>,
 }
 
-pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleton {
+pub(super) fn import<'b>(graph: &mut Graph, body: &Body, survey: &Survey, scratch: &'b Bump) -> Skeleton<'b> {
     let mut importer = Importer {
+        scratch,
         graph,
         body,
         survey,
@@ -77,7 +72,7 @@ pub(super) fn import(graph: &mut Graph, body: &Body, survey: &Survey) -> Skeleto
     importer.skeleton
 }
 
-impl Importer<'_, '_> {
+impl Importer<'_, '_, '_> {
     fn read(&mut self, value: Value) {
         let (inst, graph) = (self.body[value], &mut *self.graph);
         graph.here = value.index() as u32;
@@ -114,8 +109,7 @@ impl Importer<'_, '_> {
     }
 
     fn keep(&mut self, value: Value, args: &[Id]) {
-        self.skeleton.insts.push((value, args.len()));
-        self.skeleton.operands.extend(args);
+        self.skeleton.insts.push((value, self.scratch.alloc_slice_copy(args)));
     }
 
     fn float(&mut self, value: Value, args: Args) -> Id {

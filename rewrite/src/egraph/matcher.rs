@@ -54,12 +54,11 @@ impl Search<'_, '_> {
             class.is_number && class.ty.scalar().is_some_and(|scalar| class.facts.known() == Some(bits(scalar, number)))
         };
         match *pattern {
+            Term::Variable(slot) if slot >= FIRST_CONSTANT_SLOT && !class.is_number => {}
             Term::Variable(slot) if self.bindings[usize::from(slot)] == Value::NONE => {
-                if slot < FIRST_CONSTANT_SLOT || class.is_number {
-                    self.bindings[usize::from(slot)] = handle(id);
-                    self.solve(rest);
-                    self.bindings[usize::from(slot)] = Value::NONE;
-                }
+                self.bindings[usize::from(slot)] = handle(id);
+                self.solve(rest);
+                self.bindings[usize::from(slot)] = Value::NONE;
             }
             Term::Variable(slot) if self.bindings[usize::from(slot)] == handle(id) => self.solve(rest),
             Term::Literal(number) if is(Scalar::encode, number) => self.solve(rest),

@@ -1,6 +1,7 @@
 //! The e-graph pass: read a function in, rewriting on the way; choose the cheapest nodes; put them back.
 
 mod assumptions;
+mod class;
 mod explain;
 mod extract;
 mod graph;
@@ -15,6 +16,7 @@ mod polynomial;
 mod regroup;
 mod survey;
 
+use bumpalo::Bump;
 use shirr_ir::spirv::Capability;
 use shirr_ir::{Body, Module, Scalar, Type, Watcher};
 
@@ -97,10 +99,11 @@ pub(crate) fn run(
         nodes_per_instruction,
         is_for_speed: settings.level != Level::Size,
     };
-    let mut explanations = Vec::new();
+    let (mut explanations, mut scratch) = (Vec::new(), Bump::new());
     for function in module.live_functions() {
         let old = std::mem::take(&mut module.functions[function].body);
-        module.functions[function].body = rewrite(module, &context, &old, &mut explanations);
+        module.functions[function].body = rewrite(module, &context, &old, &scratch, &mut explanations);
+        scratch.reset();
     }
     for Explanation { choices, drawing } in explanations {
         choices.into_iter().for_each(|(rule, line, saved)| watcher.chose(module, rule, line, saved));
@@ -108,15 +111,22 @@ pub(crate) fn run(
     }
 }
 
-fn rewrite(module: &mut Module, context: &Context, old: &Body, explanations: &mut Vec<Explanation>) -> Body {
+fn rewrite(
+    module: &mut Module,
+    context: &Context,
+    old: &Body,
+    scratch: &Bump,
+    explanations: &mut Vec<Explanation>,
+) -> Body {
     let survey = Survey::new(module, &context.memory, old);
     let mut graph = Graph::new(module, context, &survey.regions, old.len());
-    let skeleton = import::import(&mut graph, old, &survey);
+    let skeleton = import::import(&mut graph, old, &survey, scratch);
+    let roots: Vec<_> = skeleton.insts.iter().flat_map(|(_, operands)| *operands).copied().collect();
     let weights = extract::weights(&graph, &survey);
-    let selection = Selection::best(&graph, &weights, &skeleton.operands);
+    let selection = Selection::best(&graph, &weights, &roots);
     if let Some(watcher) = context.watcher {
         explanations.push(Explanation::new(&graph, &selection, old, watcher.line_to_draw()));
     }
-    let schedule = Schedule::new(&graph, &selection, &skeleton, old, &survey);
+    let schedule = Schedule::new(&selection, &skeleton, old, &survey, scratch);
     schedule.write(graph.module, &skeleton, old)
 }

@@ -4,14 +4,14 @@
 //! which keeps the author's order and register pressure, unless it must rise to reach all its users, can leave a loop,
 //! or is needed in only one branch. A cheap value that several branches need is computed in each.
 
+use bumpalo::Bump;
 use egg::Id;
-use shirr_ir::{Body, Copier, Effect, Module, Op, Origin, Regions, Value};
+use shirr_ir::{Body, Copier, Effect, Flags, Module, Op, Origin, Regions, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::extract::Selection;
 use super::graph::Graph;
 use super::import::Skeleton;
-use super::node::{Head, Node};
 use super::survey::Survey;
 use crate::{Cost, UNIT};
 
@@ -52,7 +52,7 @@ struct Placer<'p, 'a> {
     survey: &'p Survey,
     uses: Vec<Use>,
     /// For each class, the index of its last use.
-    last_uses: Vec<u32>,
+    last_uses: &'p mut [u32],
 }
 
 impl Placer<'_, '_> {
@@ -132,52 +132,54 @@ impl Placer<'_, '_> {
 }
 
 /// A chosen node, with its place in the new body.
-pub(super) struct Placed {
+struct Placed<'b> {
     slot: Value,
     class: Id,
-    /// `None` where the class is an alias of `alias`.
-    node: Option<Node>,
-    alias: Id,
+    /// The op, type, immediate and flags; `None` where the class is an alias of its one operand.
+    inst: Option<(Op, Type, u32, Flags)>,
+    operands: &'b [Id],
     origin: Origin,
 }
 
 /// Everything that writing the new body needs from the graph.
-pub(super) struct Schedule {
-    placed: Vec<Placed>,
+pub(super) struct Schedule<'b> {
+    placed: Vec<Placed<'b>>,
     /// For each class, a constant, an instruction of the skeleton, or [`Value::NONE`].
-    leaves: Vec<Value>,
+    leaves: &'b [Value],
 }
 
-impl Schedule {
-    pub fn new(graph: &Graph, selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey) -> Self {
-        let (uses, last_uses) = (Vec::with_capacity(2 * body.len()), vec![u32::MAX; graph.len()]);
+impl<'b> Schedule<'b> {
+    pub fn new(selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey, scratch: &'b Bump) -> Self {
+        let graph = selection.graph;
+        let (uses, last_uses) =
+            (Vec::with_capacity(2 * body.len()), scratch.alloc_slice_fill_copy(graph.len(), u32::MAX));
         let mut placer = Placer { graph, selection, body, survey, uses, last_uses };
-        for (value, operands) in skeleton.iter() {
-            placer.demand(
-                operands,
-                value,
-                body[value].op.effect() == Effect::Convergent || body[value].op == Op::Opaque,
-            );
+        for &(value, operands) in &skeleton.insts {
+            let op = body[value].op;
+            placer.demand(operands, value, op.effect() == Effect::Convergent || op == Op::Opaque);
         }
-        let (mut placed, mut leaves) = (Vec::with_capacity(body.len()), vec![Value::NONE; graph.len()]);
+        let (mut placed, leaves) =
+            (Vec::with_capacity(body.len()), scratch.alloc_slice_fill_copy(graph.len(), Value::NONE));
         for class in (0..graph.len()).rev().map(Id::from).filter(|&class| selection.is_live(class)) {
             let (first, home) = (graph.node(class), Value::local(graph[class].home as usize));
             if first.op().is_none() {
                 leaves[usize::from(class)] = first.as_const().map_or(home, Value::from);
                 continue;
             }
+            let chosen =
+                selection.alternative(class).map_or(Some(class), |other| (!other.is_alias).then_some(other.id));
+            let inst =
+                chosen.map(|id| graph.node(id)).and_then(|node| Some((node.op()?, node.ty, node.imm, node.flags)));
+            let operands = scratch.alloc_slice_copy(selection.operands(class));
+            // The order of operands steers a driver's register allocation, so what is unchanged keeps it.
+            if chosen.is_some_and(|id| skeleton.swapped.binary_search(&id).is_ok()) {
+                operands.swap(0, 1);
+            }
             let feeds_convergent = placer.uses(class).any(|user| user.feeds_convergent);
-            let (alias, is_alias) =
-                selection.alternative(class).map_or((class, false), |other| (other.id, other.is_alias));
+            let (operands, origin) = (&*operands, Origin { name: None.into(), ..body.origin(home) });
             for slot in placer.slots(class, feeds_convergent) {
-                placer.demand(selection.operands(class), slot, feeds_convergent);
-                let (mut node, origin) =
-                    ((!is_alias).then(|| graph.node(alias).clone()), Origin { name: None.into(), ..body.origin(home) });
-                // The order of operands steers a driver's register allocation, so what is unchanged keeps it.
-                if let Some(node) = node.as_mut().filter(|_| skeleton.swapped.binary_search(&alias).is_ok()) {
-                    node.args.swap(0, 1);
-                }
-                placed.push(Placed { slot, class, node, alias, origin });
+                placer.demand(operands, slot, feeds_convergent);
+                placed.push(Placed { slot, class, inst, operands, origin });
             }
         }
         placed.reverse();
@@ -192,27 +194,27 @@ impl Schedule {
 
     /// The new body.
     pub fn write(self, module: &mut Module, skeleton: &Skeleton, old: &Body) -> Body {
-        let mut copier = Copier::new(module, old);
-        let mut written = vec![Value::NONE; self.leaves.len()];
-        let value_of = |copier: &Copier, written: &[Value], id: Id| match self.leaves[usize::from(id)] {
-            Value::NONE => written[usize::from(id)],
-            leaf => copier.get(leaf),
+        let (mut copier, mut written) = (Copier::new(module, old), vec![Value::NONE; self.leaves.len()]);
+        let values = |copier: &Copier, written: &[Value], classes: &[Id]| -> SmallVec<[Value; 8]> {
+            let value = |index: usize| {
+                if self.leaves[index] == Value::NONE { written[index] } else { copier.get(self.leaves[index]) }
+            };
+            classes.iter().map(|&class| value(class.into())).collect()
         };
-        let mut placed = self.placed.iter().peekable();
-        for (value, operands) in skeleton.iter() {
-            while let Some(Placed { class, node, alias, origin, .. }) = placed.next_if(|placed| placed.slot <= value) {
-                written[usize::from(*class)] = match node {
-                    Some(node @ Node { head: Head::Op(op), .. }) => {
-                        let args: SmallVec<[Value; 8]> =
-                            node.args.iter().map(|&id| value_of(&copier, &written, id)).collect();
-                        let new = copier.body.push(*op, node.ty, node.imm, node.flags, args);
-                        *copier.body.origin_mut(new) = *origin;
+        let mut waiting = self.placed.iter().peekable();
+        for &(value, operands) in &skeleton.insts {
+            while let Some(placed) = waiting.next_if(|placed| placed.slot <= value) {
+                let args = values(&copier, &written, placed.operands);
+                written[usize::from(placed.class)] = match placed.inst {
+                    Some((op, ty, imm, flags)) => {
+                        let new = copier.body.push(op, ty, imm, flags, args);
+                        *copier.body.origin_mut(new) = placed.origin;
                         new
                     }
-                    _ => value_of(&copier, &written, *alias),
+                    None => args[0],
                 };
             }
-            let args: SmallVec<[Value; 8]> = operands.iter().map(|&id| value_of(&copier, &written, id)).collect();
+            let args = values(&copier, &written, operands);
             copier.copy_with(value, &args);
         }
         copier.builder.body
