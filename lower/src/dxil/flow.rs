@@ -41,6 +41,9 @@ pub(super) fn blocks(body: &mut Body) -> Vec<Block> {
     join(blocks, &order, &ranges, body)
 }
 
+/// The one block that returns. DXC writes no other, and what recovers structure from DXIL relies on that.
+const LAST: usize = 1;
+
 /// The blocks that a region's markers and exits refer to.
 #[derive(Clone, Copy, Default)]
 struct Region {
@@ -53,7 +56,7 @@ struct Region {
 
 /// One block for each stretch between markers. Also returns their order, and the instructions of each.
 fn split(body: &mut Body) -> (Vec<Block>, Vec<usize>, Vec<Range<usize>>) {
-    let (mut blocks, mut order, mut ranges) = (vec![Block::default()], vec![0], vec![0..0]);
+    let (mut blocks, mut order, mut ranges) = (vec![Block::default(); 2], vec![0], vec![0..0; 2]);
     let mut regions = vec![Region::default(); body.len()];
     for value in body.values() {
         let (inst, current) = (body[value], order[order.len() - 1]);
@@ -96,11 +99,12 @@ fn split(body: &mut Body) -> (Vec<Block>, Vec<usize>, Vec<Range<usize>>) {
             Op::Exit => blocks[current].edges.push(jump(region.after)),
             Op::Continue => blocks[current].edges.push(jump(region.latch)),
             Op::Param | Op::Result => blocks[current].params.push(value),
-            Op::Return | Op::Unreachable => {}
+            Op::Return | Op::Unreachable => blocks[current].edges.push(jump(LAST)),
             _ if ranges[current].is_empty() => ranges[current] = value.index()..value.index() + 1,
             _ => ranges[current].end = value.index() + 1,
         }
     }
+    order.push(LAST);
     (blocks, order, ranges)
 }
 

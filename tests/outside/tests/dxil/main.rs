@@ -23,6 +23,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         trial("interface/classes", interface::classes),
         trial("interface/wave-sizes", interface::wave_sizes),
         trial("interface/library", interface::library),
+        trial("flow", runs::flow),
     ];
     for shader in shaders::all()? {
         trials.push(Trial::test(format!("shaders/{}", shader.name), move || Ok(shader.check()?)));

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use shirr::ir::interpret::{self, Inputs, Slot};
 use shirr::{ErrorKind, Level, Module, Options, Output, Target};
 use shirr_fuzz::file::TestFile;
 use shirr_outside::runs::Kernel;
@@ -46,4 +47,28 @@ pub fn file(path: &Path) -> Checked {
         }
     }
     Ok(())
+}
+
+/// Programs of regions and exits take each invocation along the same path. `FLOW_PROGRAMS` sets how many there are.
+pub fn flow() -> Checked {
+    let count = std::env::var("FLOW_PROGRAMS").ok().and_then(|count| count.parse().ok()).unwrap_or(60);
+    let (slot, mut untranslated) = (Slot::binding(0, 0), Vec::new());
+    let inputs = Inputs { memory: [(slot, vec![0; 128])].into(), ..Inputs::default() };
+    // Vulkan does not promise reconvergence, so these are the seeds of programs that do not vote.
+    for (seed, level) in (1..).step_by(2).zip([Level::Speed, Level::None].into_iter().cycle()).take(count) {
+        let source = shirr::ir::parse(&shirr_fuzz::flow::program(seed)).map_err(|error| error.to_string())?;
+        let expected = interpret::run(&source, &source.entry_points[0], &inputs).map_err(|stop| stop.to_string())?;
+        let module = Module::from_ir(source).map_err(|error| error.to_string())?;
+        let output = crate::compile(&module, &Options { level, ..crate::options(Default::default()) })?;
+        match dxil::translate(output.bytes()) {
+            Ok(spirv) => crate::same(
+                &format!("seed {seed}"),
+                &dxil::dispatch(&spirv, &inputs)?.memory[&slot],
+                &expected.memory[&slot],
+            )?,
+            Err(_) => untranslated.push(seed),
+        }
+    }
+    println!("of {count} programs, dxil-spirv found no structure for {untranslated:?}");
+    if 10 * untranslated.len() <= count { Ok(()) } else { Err("too few programs could be run".into()) }
 }

@@ -10,5 +10,5 @@ void main() {
     float bent = uv.x * uv.y;
     if (uv.x < 0.25 && uv.y < 0.25) demote;
     along = vec4(dFdxFine(bent), dFdyFine(bent), dFdxCoarse(bent), dFdyCoarse(bent));
-    widths = vec4(fwidthFine(bent), fwidthCoarse(bent), dFdx(uv.x) + dFdy(1.0 / 0.0 > 0.0 ? 3.0 : uv.y), dFdxFine(float(helperInvocationEXT())));
+    widths = vec4(fwidthFine(bent), fwidthCoarse(bent), dFdx(uv.x) + dFdy(3.0), helperInvocationEXT());
 }

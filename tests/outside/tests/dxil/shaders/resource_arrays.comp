@@ -9,7 +9,7 @@ layout(set = 1, binding = 2) uniform texture2D pictures[];
 layout(set = 2, binding = 1) uniform sampler samplers[2];
 layout(set = 3, binding = 5) buffer Lists { uint items[]; } lists[4];
 layout(set = 4, binding = 3) uniform Tints { vec4 tint; } tints[3];
-layout(set = 5, binding = 0, r32ui) uniform uimage2D images[12];
+layout(set = 5, binding = 0, rgba32ui) uniform uimage2D images[12];
 
 void main() {
     uint i = gl_LocalInvocationIndex;
