@@ -2,8 +2,8 @@
 
 use ptx_run::{Argument, Device, ErrorKind, Executor, Launch};
 
-/// Runs `body` in 64 threads, with `%t` the thread's index and `%out` its word of a buffer, and gives that buffer.
-fn run(body: &str) -> Result<Vec<u32>, ErrorKind> {
+/// Runs `body` in 64 threads, with `%t` the thread's index and `%out` its word of a buffer.
+fn launch(body: &str) -> Result<Launch, ErrorKind> {
     let text = format!(
         ".shared .align 4 .b8 tile[256];
         .entry k(.param .u64 buffer) {{
@@ -15,7 +15,12 @@ fn run(body: &str) -> Result<Vec<u32>, ErrorKind> {
     let (kernel, arguments, buffers) = ("k".into(), vec![Argument::Buffer(0)], vec![vec![0; 256]]);
     let mut launch = Launch { kernel, grid: [1; 3], block: [64, 1, 1], arguments, buffers, ..Launch::default() };
     Executor { budget: 100_000 }.run(&text, &mut launch).map_err(|error| error.kind)?;
-    Ok(launch.buffers[0].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    Ok(launch)
+}
+
+/// The words of the buffer afterwards.
+fn run(body: &str) -> Result<Vec<u32>, ErrorKind> {
+    Ok(launch(body)?.buffers[0].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }
 
 #[test]
@@ -36,6 +41,15 @@ fn mistakes_are_errors() {
     ] {
         assert_eq!(run(body), Err(kind), "{body}");
     }
+}
+
+#[test]
+fn only_accesses_with_no_barrier_between_them_race() {
+    let races = |barrier: &str| {
+        let body = format!("@%p st.global.u32 [%out+128], %t; {barrier} ld.global.u32 %a, [%out];");
+        launch(&body).unwrap().has_race
+    };
+    assert!(races("") && !races("bar.sync 0;"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use shirr_fuzz::Checked;
 use shirr_fuzz::file::{Section, TestFile};
 use shirr_fuzz::ptx::{Translation, check_file};
 
-const USAGE: &str = "usage: run-ptx [--gpu] [--seeds N] [--options '-O3 --float strict'] FILE_OR_FOLDER...
+const USAGE: &str = "usage: run-ptx [--gpu] [--seeds N] [--steps N] [--options '-O3 --float strict'] FILE_OR_FOLDER...
 
 Each compute shader (.spv, .wgsl or .ir) runs on seeded inputs, and a test file also makes its own runs.";
 
@@ -32,6 +32,7 @@ struct Job {
     device: Box<dyn Device>,
     is_gpu: bool,
     seeds: u64,
+    steps: u64,
     section: Section,
     totals: Totals,
 }
@@ -57,6 +58,7 @@ fn run() -> Checked<Totals> {
         device: Box::new(Executor::default()),
         is_gpu: false,
         seeds: 4,
+        steps: Inputs::default().budget,
         section: Section::new("")?,
         totals: Totals::default(),
     };
@@ -65,6 +67,7 @@ fn run() -> Checked<Totals> {
         match &argument[..] {
             "--gpu" => (job.device, job.is_gpu) = (gpu()?, true),
             "--seeds" => job.seeds = arguments.next().and_then(|count| count.parse().ok()).ok_or(USAGE)?,
+            "--steps" => job.steps = arguments.next().and_then(|count| count.parse().ok()).ok_or(USAGE)?,
             "--options" => job.section = Section::new(&arguments.next().ok_or(USAGE)?)?,
             flag if flag.starts_with('-') => return Err(USAGE.into()),
             path => pending.insert(0, PathBuf::from(path)),
@@ -127,7 +130,11 @@ impl Job {
                 if useful == self.seeds {
                     break;
                 }
-                let inputs = Inputs { is_robust: !self.is_gpu, ..Inputs::seeded(kernel.source, entry, seed) };
+                let inputs = Inputs {
+                    is_robust: !self.is_gpu,
+                    budget: self.steps,
+                    ..Inputs::seeded(kernel.source, entry, seed)
+                };
                 match translation.compare(&*self.device, (kernel, entry), &inputs) {
                     (Comparison::Same, changed) => {
                         (ran, written, useful) = (ran + 1, written + changed, useful + u64::from(changed > 0))

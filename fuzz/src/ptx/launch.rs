@@ -18,6 +18,8 @@ pub struct Compiled<'a> {
     pub text: &'a str,
     pub kernel: &'a Kernel,
     pub source: &'a ir::Module,
+    /// Whether textures get the interpreter's levels, which a GPU cannot hold, or only the first.
+    pub has_levels: bool,
 }
 
 impl Compiled<'_> {
@@ -142,8 +144,7 @@ impl Binder<'_> {
         };
         let layers =
             if is_cube { Some(6 * if declared.arrayed { side } else { 1 }) } else { declared.arrayed.then_some(side) };
-        let has_levels = !declared.storage
-            && ["tex.level", "tex.grad", "mipmap"].iter().any(|word| self.compiled.text.contains(word));
+        let has_levels = !declared.storage && self.compiled.has_levels;
         let level = |level: u32| {
             let dim = |bits: u32| {
                 if declared.texel.is_float() {

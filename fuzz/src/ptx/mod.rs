@@ -65,10 +65,14 @@ impl Translation {
     /// Each kernel with its entry point.
     pub fn kernels(&self) -> impl Iterator<Item = (Compiled<'_>, &ir::EntryPoint)> {
         let text = str::from_utf8(self.output.bytes()).unwrap_or_default();
+        let has_levels = ["tex.level", "tex.grad", "mipmap"].iter().any(|word| text.contains(word));
         self.output.reflection().kernels.iter().filter_map(move |kernel| {
             let is_source =
                 |entry: &&ir::EntryPoint| entry.name == kernel.entry_point && entry.stage == shirr::Stage::GLCompute;
-            Some((Compiled { text, kernel, source: &self.source }, self.source.entry_points.iter().find(is_source)?))
+            Some((
+                Compiled { text, kernel, source: &self.source, has_levels },
+                self.source.entry_points.iter().find(is_source)?,
+            ))
         })
     }
 

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 use ptx_run::{Argument, Device, Launch};
 use shirr::ir::interpret::{Inputs, Outputs, Random, Slot};
 use shirr::ptx::{Kernel, ParameterKind};
@@ -54,7 +54,9 @@ fn main() -> std::io::Result<()> {
     let mut trials = Vec::from(TWINS.map(|name| Trial::test(format!("twins/{name}"), move || Ok(twin(name)?))));
     trials.extend(WORKLOADS.map(|load| Trial::test(format!("kernels/{}", load.name), move || Ok(load.check()?))));
     if cfg!(feature = "gpu") {
-        trials.extend(test_files()?.into_iter().map(|(name, path)| Trial::test(name, move || Ok(test_file(path)?))));
+        trials.extend(
+            test_files()?.into_iter().map(|(name, path)| Trial::ignorable_test(name, move || Ok(test_file(path)?))),
+        );
     }
     // A timed kernel needs the device to itself.
     let arguments = Arguments { test_threads: cfg!(feature = "gpu").then_some(1), ..Arguments::from_args() };
@@ -69,9 +71,10 @@ fn read(name: &str) -> Checked<String> {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).map_err(|why| format!("{name}: {why}"))
 }
 
-fn test_file(path: PathBuf) -> Checked {
+fn test_file(path: PathBuf) -> Checked<Completion> {
     let (device, file) = (open()?, TestFile::open(&path)?);
-    check_file(&device, &file).and(check_seeded(&device, &file)).map(drop)
+    let count = check_file(&device, &file)? + check_seeded(&device, &file)?;
+    Ok(if count > 0 { Completion::Completed } else { Completion::ignored_with("it has nothing that a GPU can run") })
 }
 
 /// Compares words, or floats within a share of their size.
@@ -92,6 +95,8 @@ fn twin(name: &str) -> Checked {
     let options = Options { float: FloatMode::Strict, ..Options::new(Target::Ir) };
     let translation = Translation::new(&Module::from_spirv(&spirv).map_err(say)?, &options).map_err(say)?;
     let (ours, entry) = translation.kernels().next().ok_or("there is no kernel")?;
+
+    let ours = Compiled { has_levels: false, ..ours };
 
     let (mut inputs, mut random) = (Inputs::seeded(ours.source, entry, 0), Random(7));
     inputs.groups = [1; 3];

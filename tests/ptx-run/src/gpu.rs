@@ -112,6 +112,7 @@ impl Held {
         let flags = [
             (true, sys::CUDA_ARRAY3D_SURFACE_LDST),
             (is_layered, sys::CUDA_ARRAY3D_LAYERED),
+            (image.size.len() == 2 && image.layers.is_none(), sys::CUDA_ARRAY3D_TEXTURE_GATHER),
             (image.is_cube, sys::CUDA_ARRAY3D_CUBEMAP),
         ];
         let description = sys::CUDA_ARRAY3D_DESCRIPTOR {
