@@ -126,7 +126,12 @@ impl Importer<'_, '_, '_> {
         self.graph.is_sensitive = self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
+        let (operands, known) = (Args::from_slice(&node.args), self.graph.len());
         let class = self.graph.insert(node);
+        if usize::from(class) < known {
+            // A repeat of what the graph has adds no use to its operands.
+            operands.into_iter().for_each(|arg| self.graph[arg].uses = self.graph[arg].uses.saturating_sub(1));
+        }
         if let Some(reversed) = reversed.filter(|&[a, b]| a < b && !self.graph[a].is_number && !self.graph[b].is_number)
             && self.graph[class].home == value.index() as u32
             && self.graph.node(class).op() == Some(inst.op)

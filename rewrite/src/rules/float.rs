@@ -1,6 +1,6 @@
 //! Float arithmetic, lane by lane. Long sums and products are regrouped as a whole, not here.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use crate::{RuleSet, rules};
 
@@ -55,9 +55,11 @@ pub(super) static RULES: RuleSet = rules! {
     pow_one:         (Pow x 1) => x, needs ROUNDING ZERO_SIGN;
     pow_two:         (Pow x 2) => (FMul x x), needs ROUNDING;
     pow_half:        (Pow x 0.5) => (Sqrt x), needs ROUNDING ZERO_SIGN;
+    pow_three_halves: (Pow x 1.5) <=> (FMul x (Sqrt x)), needs ROUNDING ZERO_SIGN;
+    pow_in_divisor:  (FDiv y (Pow x k)) <=> (FMul y (Pow x (FNeg k))), needs ROUNDING ZERO_SIGN;
     pow_of_two:      (Pow 2 x) => (Exp2 x), needs ROUNDING;
-    exp_scaled:      (Exp (FMul x y)) <=> (Exp2 (FMul (FMul x {LOG2_E}) y)), needs ROUNDING;
-    exp_of_sum:      (Exp (FAdd (FMul x k) m)) <=> (Exp2 (FAdd (FMul x (FMul k {LOG2_E})) (FMul m {LOG2_E}))), needs ROUNDING;
+    exp_base_two:    (Exp x) <=> (Exp2 (FMul x {LOG2_E})), needs ROUNDING;
+    log_scaled:      (FMul (Log x) k) <=> (FMul (Log2 x) (FMul k {LN_2})), needs ROUNDING;
     log_of_reciprocal: (Log2 (FDiv 1 x)) => (FNeg (Log2 x)), needs ROUNDING ZERO_SIGN;
     exp2_product:    (FMul (Exp2 x) (Exp2 y)) <=> (Exp2 (FAdd x y)), needs ROUNDING;
     exp_product:     (FMul (Exp x) (Exp y)) <=> (Exp (FAdd x y)), needs ROUNDING;
