@@ -38,7 +38,8 @@ struct Chooser<'a> {
 pub fn choose(module: &mut Module, pairs: &mut Pairs, id: Func, body: Body, blocks: Vec<Block>) -> Function {
     let params = module.functions[id].params.len() as u32;
     let runs = blocks.iter().flat_map(|block| [&block.phis].into_iter().chain(&block.code));
-    let order: Vec<Value> = [&(0..params)].into_iter().chain(runs).flat_map(values).collect();
+    let mut order = Vec::with_capacity(body.len());
+    [&(0..params)].into_iter().chain(runs).for_each(|run| order.extend(values(run)));
 
     let omitted = |inst: &shirr_ir::Inst| Choice { form: Form::Omitted, ty: inst.ty, has_twin: false, operands: 0..0 };
     let choices = body.insts().iter().map(omitted).collect();
@@ -89,40 +90,48 @@ impl Chooser<'_> {
         let body = &self.function.body;
         let (inst, args) = (body[value], body.args(value));
         let scalar_of = |arg: Value| body.matches(arg, Op::Splat).map(|splat| splat[0]);
-        let (form, args): (_, SmallVec<[Value; 8]>) = match (inst.op, args) {
+        let merged: SmallVec<[Value; 8]>;
+        let (form, args): (_, &[Value]) = match (inst.op, args) {
             (Op::Extract, &[whole]) => return self.extract(value, whole, inst.imm),
             (Op::Insert, &[whole, part]) => return self.insert(whole, part, inst.imm),
             (Op::Opaque | Op::OpaqueExit | Op::Note, _) => return self.opaque(value),
-            (Op::FMul, &[a, b]) if let Some(b) = scalar_of(b) => (Form::Core(S::VectorTimesScalar), [a, b][..].into()),
-            (Op::FMul, &[a, b]) if let Some(a) = scalar_of(a) => (Form::Core(S::VectorTimesScalar), [b, a][..].into()),
+            (Op::FMul, &[a, b]) if let Some(b) = scalar_of(b) => (Form::Core(S::VectorTimesScalar), &[a, b]),
+            (Op::FMul, &[a, b]) if let Some(a) = scalar_of(a) => (Form::Core(S::VectorTimesScalar), &[b, a]),
             (Op::Select, &[condition, a, b]) if self.module.header.version >= (1, 4) => {
-                (Form::Table, [scalar_of(condition).unwrap_or(condition), a, b][..].into())
+                (Form::Table, &[scalar_of(condition).unwrap_or(condition), a, b])
             }
             (Op::Splat, &[lane]) => {
-                (Form::Core(S::CompositeConstruct), smallvec::smallvec![lane; inst.ty.lanes() as usize])
+                merged = smallvec::smallvec![lane; inst.ty.lanes() as usize];
+                (Form::Core(S::CompositeConstruct), &merged)
             }
-            (Op::Shuffle, _) => (Form::Core(S::VectorShuffle), args.into()),
-            (Op::Repack, _) => (Form::Core(S::Bitcast), args.into()),
-            (Op::Dot, &[a, _]) if self.type_of(a).is_scalar() => (Form::Core(S::FMul), args.into()),
+            (Op::Shuffle, _) => (Form::Core(S::VectorShuffle), args),
+            (Op::Repack, _) => (Form::Core(S::Bitcast), args),
+            (Op::Dot, &[a, _]) if self.type_of(a).is_scalar() => (Form::Core(S::FMul), args),
             (Op::AnyLane | Op::AllLanes | Op::Construct, &[only]) if self.type_of(only) == inst.ty => {
-                (Form::Core(S::CopyObject), args.into())
+                (Form::Core(S::CopyObject), args)
             }
             (Op::Access, &[base, ref indices @ ..]) if let Some(chain) = self.chain(base, Op::Access) => {
-                let args = chain.iter().filter_map(Operand::value).chain(indices.iter().copied()).collect();
-                let inherited = body[base].flags & Flags::NON_UNIFORM;
-                self.function.body[value].flags |= inherited;
-                (Form::Table, args)
+                merged = chain.iter().filter_map(Operand::value).chain(indices.iter().copied()).collect();
+                (Form::Table, &merged)
             }
-            _ => (Form::Table, SmallVec::from_slice(args)),
+            _ => (Form::Table, args),
         };
-        let returned = self.module.functions[self.function.id].result;
         for (index, &arg) in args.iter().enumerate() {
-            let mut sign = Sign::Any;
-            if self.type_of(arg).is_int() {
-                let declared = signs::declared_operand(self.module, &self.function.body, returned, value, index);
-                sign = declared.map_or_else(|| signs::demand(inst.op, index), Sign::of);
-            }
-            self.push(arg, sign);
+            let ty = self.module.type_of(body, arg);
+            self.function.operands.push(Operand::Id(arg, ty));
+            self.demands.push(if !ty.is_int() {
+                Sign::Any
+            } else if let Some(declared) = signs::declared_operand(self.module, body, self.function.id, value, index) {
+                Sign::of(declared)
+            } else {
+                signs::demand(inst.op, index)
+            });
+        }
+        if let Some(&[base, ..]) = body.matches(value, Op::Access)
+            && body.op_of(base) == Some(Op::Access)
+        {
+            let inherited = body[base].flags & Flags::NON_UNIFORM;
+            self.function.body[value].flags |= inherited;
         }
         if inst.op == Op::Shuffle {
             self.push_literals((0..inst.ty.lanes()).map(|lane| Shuffle(inst.imm).source(lane).unwrap_or(u32::MAX)));

@@ -4,7 +4,7 @@
 //! their result, which ties the two into one class. Each class takes the sign that most of its members want. A value
 //! that is also needed with the other sign gets one cast, its *twin*.
 
-use shirr_ir::{Body, Const, Constant, Module, Op, Operand as Declared, Type, Value};
+use shirr_ir::{Body, Const, Constant, Func, Module, Op, Operand as Declared, Type, Value};
 
 /// What SPIR-V asks of an integer operand's or result's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,7 @@ impl Sign {
 }
 
 /// What `op` itself asks of operand `index`.
+#[inline]
 pub fn demand(op: Op, index: usize) -> Sign {
     use Op::*;
     match (op, index) {
@@ -46,8 +47,8 @@ pub fn demand(op: Op, index: usize) -> Sign {
     }
 }
 
-/// What a declaration asks of operand `index` of an instruction in a function that returns `returned`.
-pub fn declared_operand(module: &Module, body: &Body, returned: Type, value: Value, index: usize) -> Option<Type> {
+/// What a declaration asks of operand `index` of an instruction in `function`.
+pub fn declared_operand(module: &Module, body: &Body, function: Func, value: Value, index: usize) -> Option<Type> {
     let inst = &body[value];
     let first = || module.type_of(body, body.args(value)[0]);
     let first_stored =
@@ -57,8 +58,8 @@ pub fn declared_operand(module: &Module, body: &Body, returned: Type, value: Val
         Op::Atomic if index >= first_stored => Some(module.types.pointee(first())?.1),
         Op::ImageWrite if index == 2 => Some(module.types.as_image(first())?.texel.into()),
         Op::Construct if !inst.ty.is_numeric() => module.types.part(inst.ty, index as u32),
-        Op::Call => Some(module.functions[shirr_ir::Func::from_u32(inst.imm)].params[index].0),
-        Op::Return => Some(returned),
+        Op::Call => Some(module.functions[Func::from_u32(inst.imm)].params[index].0),
+        Op::Return => Some(module.functions[function].result),
         _ => None,
     }
 }
@@ -84,7 +85,7 @@ pub fn result(module: &Module, body: &Body, value: Value) -> Sign {
         Sample | SampleLod | Gather | Fetch | ImageRead => {
             module.types.as_image(first()).map(|image| image.texel.into())
         }
-        Call => Some(module.functions[shirr_ir::Func::from_u32(inst.imm)].result),
+        Call => Some(module.functions[Func::from_u32(inst.imm)].result),
         Opaque => module.opaques[shirr_ir::Opaque::from_u32(inst.imm)].result_type,
         _ => None,
     };
@@ -117,6 +118,7 @@ impl Classes {
         Self { parents: (0..count as u32).collect(), fixed: vec![Sign::Any; count], wanted: vec![[false; 2]; count] }
     }
 
+    #[inline]
     fn root(&mut self, value: usize) -> usize {
         let mut at = value;
         while self.parents[at] as usize != at {
@@ -143,11 +145,12 @@ impl Classes {
     pub fn decide(mut self) -> Vec<bool> {
         let mut votes = vec![0i32; self.parents.len()];
         for value in 0..votes.len() {
-            votes[self.root(value)] += match (self.fixed[value], self.wanted[value]) {
+            let vote = match (self.fixed[value], self.wanted[value]) {
                 (Sign::Signed, [false, _]) | (Sign::Any, [false, true]) => 1,
                 (Sign::Unsigned, [_, false]) | (Sign::Any, [true, false]) => -1,
-                _ => 0,
+                _ => continue,
             };
+            votes[self.root(value)] += vote;
         }
         let is_signed = |value| match self.fixed[value] {
             Sign::Any => votes[self.root(value)] > 0,

@@ -42,8 +42,7 @@ impl Flow<'_> {
                     debug_assert!(edges.is_empty(), "selections join their paths");
                     self.follow(region, edge);
                 }
-                self.frames.pop();
-                Ok(())
+                self.pop_frame()
             }
         }
     }
@@ -141,7 +140,7 @@ impl Flow<'_> {
             if self.frames[self.frames.len() - 1].kind == Kind::Selection {
                 self.close_selection()?;
             }
-            self.frames.pop();
+            self.pop_frame()?;
         }
         Ok(())
     }
@@ -250,7 +249,7 @@ impl Flow<'_> {
             flagged.push((flag, target, self.phis(merge, &edges, target)));
         }
         let region = self.frames[depth].region;
-        self.frames.pop();
+        self.pop_frame()?;
         let Some((target, args)) = innermost else { return Ok(()) };
         self.graph.cursor = Cursor::In(merge);
         for (flag, target, args) in flagged {

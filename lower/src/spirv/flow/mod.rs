@@ -18,7 +18,7 @@
 mod close;
 mod graph;
 
-use shirr_ir::{Body, Effect, Flags, Hints, Module, Op, Regions, Result, Value};
+use shirr_ir::{Body, Effect, Flags, Hints, MAX_REGION_DEPTH, Module, Op, Regions, Result, Value, bail};
 use smallvec::{SmallVec, smallvec};
 
 use self::graph::{Cursor, Graph, Port, Role, UNCONNECTED};
@@ -67,6 +67,8 @@ struct Frame {
     first_edge: usize,
     /// For a selection that has outlived its `if`: the slot of the arm that goes on.
     kept_open: Option<usize>,
+    /// How deeply the constructs that have closed inside it nest.
+    nesting: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -159,7 +161,20 @@ impl Flow<'_> {
     }
 
     fn push_frame(&mut self, kind: Kind, region: Value, header: Label) {
-        self.frames.push(Frame { kind, region, header, first_edge: self.edges.len(), kept_open: None });
+        self.frames.push(Frame { kind, region, header, first_edge: self.edges.len(), kept_open: None, nesting: 0 });
+    }
+
+    /// Wrapping regions in switches can take a function past SPIR-V's limit on nesting.
+    fn pop_frame(&mut self) -> Result<()> {
+        let is_construct = |frame: &Frame| !matches!(frame.kind, Kind::Plain | Kind::Latch);
+        let nesting = self.frames.pop().map_or(0, |frame| frame.nesting + usize::from(is_construct(&frame)));
+        if nesting > MAX_REGION_DEPTH {
+            bail!(Limit, "in SPIR-V, control flow would nest more than {MAX_REGION_DEPTH} deep");
+        }
+        if let Some(outer) = self.frames.last_mut() {
+            outer.nesting = outer.nesting.max(nesting);
+        }
+        Ok(())
     }
 
     /// Makes `label` the header of a construct whose merge block is not known yet.
