@@ -10,6 +10,7 @@ mod flow;
 mod interface;
 mod layouts;
 mod program;
+mod relay;
 mod signs;
 mod size;
 
@@ -25,6 +26,10 @@ pub use size::Size;
 
 /// Decides everything about a module's SPIR-V.
 pub fn lower(mut module: Module, settings: &Settings, watcher: &mut dyn Watcher) -> Result<Program> {
+    watcher.require("spirv-relay", &mut module, |module| {
+        relay::relay_exits(module);
+        Ok(())
+    })?;
     let without_layout = watcher.require("spirv-layouts", &mut module, |module| Ok(layouts::separate(module)))?;
     watcher.require("spirv-expand", &mut module, expand::expand)?;
 

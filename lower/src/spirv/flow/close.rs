@@ -241,6 +241,11 @@ impl Flow<'_> {
         let mut targets: SmallVec<[Target; 2]> = edges.iter().map(|edge| edge.target).collect();
         targets.sort_unstable();
         targets.dedup();
+        let phis: usize = targets.iter().skip(1).map(|&target| 1 + self.outputs(target).len()).sum();
+        let Some(left) = self.operands_left.checked_sub(phis * edges.len()) else {
+            bail!(Limit, "so many exits leave several loops at once that SPIR-V would need millions of flags");
+        };
+        self.operands_left = left;
         let innermost = targets.pop().map(|target| (target, self.phis(merge, &edges, target)));
         let truths = [0, 1].map(|bits| Value::from(self.module.constants.scalar(Scalar::Bool, bits)));
         let mut flagged = Vec::new();

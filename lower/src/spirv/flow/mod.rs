@@ -24,6 +24,10 @@ use smallvec::{SmallVec, smallvec};
 use self::graph::{Cursor, Graph, Port, Role, UNCONNECTED};
 use super::{Block, Branch, Label, Merge};
 
+/// Exits that each leave a different one of many nested loops need flags out of all proportion. This is the limit.
+const FREE_PHI_OPERANDS: usize = 1 << 22;
+const PHI_OPERANDS_PER_INSTRUCTION: usize = 64;
+
 type Args = SmallVec<[Value; 4]>;
 
 /// Where an exit goes: past the end of an open region, or back to the start of a loop.
@@ -103,6 +107,8 @@ struct Flow<'a> {
     graph: Graph,
     frames: Vec<Frame>,
     edges: Vec<Edge>,
+    /// How many more operands phis may have.
+    operands_left: usize,
     /// What each `result` turned out to be.
     results: Vec<Value>,
 }
@@ -110,8 +116,10 @@ struct Flow<'a> {
 /// The basic blocks of `body`. Phis are appended to it, and results are replaced by them or by their only value.
 pub fn flatten(module: &mut Module, body: &mut Body, compact: bool) -> Result<Vec<Block>> {
     let (regions, length) = (Regions::new(body), body.len());
+    let operands_left = FREE_PHI_OPERANDS + PHI_OPERANDS_PER_INSTRUCTION * length;
     let (graph, loops, results) = (Graph::new(), survey_loops(body), body.values().collect());
-    let mut flow = Flow { module, body, regions, loops, compact, graph, frames: vec![], edges: vec![], results };
+    let mut flow =
+        Flow { module, body, regions, loops, compact, graph, frames: vec![], edges: vec![], operands_left, results };
 
     let mut at = Value::local(0);
     while at.index() < length {
