@@ -18,6 +18,8 @@ Counts = dict[Shader, int]
 
 # A smaller change than this is neither help nor hurt.
 THRESHOLD = 1.03
+# Some kernels keep a driver busy for many minutes, whoever optimized them. They are left out.
+LIMITED = ["prlimit", "--cpu=4", "--core=0"]
 # OpLine, OpFunction, OpFunctionParameter, OpFunctionEnd, OpLabel and OpNoLine do no work.
 OP_FUNCTION, IDLE_OPCODES = 54, {8, 54, 55, 56, 248, 317}
 
@@ -59,10 +61,8 @@ def remembered(kind: str, outputs: Outputs, count: Callable[[Path], int]) -> Cou
     folder.mkdir(parents=True, exist_ok=True)
     notes = {shader: folder / hashlib.sha256(output.read_bytes()).hexdigest() for shader, output in outputs.items()}
     missing = {note: outputs[shader] for shader, note in notes.items() if not note.exists()}
-    for note, found in zip(missing, each(count, missing.values())):
-        if found:
-            note.write_text(str(found))
-    return {shader: int(note.read_text()) for shader, note in notes.items() if note.exists()}
+    each(lambda note: note.write_text(str(count(missing[note]))), missing)
+    return {shader: found for shader, note in notes.items() if (found := int(note.read_text()))}
 
 
 def spirv(outputs: Outputs) -> Counts:
@@ -81,7 +81,9 @@ def amd(tools: Tools, outputs: Outputs) -> Counts:
 
     def count(module: Path) -> int:
         found = re.search(
-            r"^Instructions\t(\d+)", attempt(tools.helpers / "driver-statistics", module, env=driver).stdout, re.M
+            r"^Instructions\t(\d+)",
+            attempt(*LIMITED, tools.helpers / "driver-statistics", module, env=driver).stdout,
+            re.M,
         )
         return int(found[1]) if found else 0
 
@@ -99,7 +101,7 @@ def nvidia(tools: Tools, outputs: Outputs) -> Counts:
 
     def count(ptx: Path) -> int:
         cubin = scratch() / "kernel.cubin"
-        attempt(tools.bin / "ptxas", "--gpu-name=sm_90", ptx, "-o", cubin)
+        attempt(*LIMITED, tools.bin / "ptxas", "--gpu-name=sm_90", ptx, "-o", cubin)
         listing = attempt(tools.bin / "nvdisasm", "--print-code", cubin).stdout
         return sum(
             line.lstrip().startswith("/*") and ";" in line and " NOP" not in line for line in listing.splitlines()
