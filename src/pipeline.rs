@@ -1,8 +1,7 @@
 //! The pipeline: read, verify, specialize, optimize, lower, emit.
 
 use shirr_ir::{Module, Result, Watcher};
-use shirr_rewrite::passes;
-use shirr_rewrite::{CostModel, Level};
+use shirr_rewrite::{CostModel, Level, passes};
 
 use crate::describe::describe;
 use crate::specialize::specialize;
@@ -31,6 +30,7 @@ pub(crate) fn compile(
             watcher.require("strip-nonsemantic", &mut module, passes::strip_nonsemantic)?;
         }
 
+        // Taken from the input, so that optimization never changes a kernel's parameters.
         #[cfg(feature = "ptx")]
         let kernels = match options.target {
             Target::Ptx(_) => shirr_lower::ptx::reflect(&module)?,
@@ -38,19 +38,18 @@ pub(crate) fn compile(
         };
 
         watcher.before("optimize");
-        let is_counted = settings.level == Level::Size && matches!(options.target, Target::Spirv(_));
-        let model: &dyn CostModel = if is_counted { &shirr_lower::spirv::Size } else { &shirr_lower::Machine };
-        shirr_rewrite::optimize(&mut module, &settings, model, watcher)?;
+        shirr_rewrite::optimize(&mut module, &settings, cost_model(options), watcher)?;
         watcher.after("optimize", &module)?;
 
         watcher.before("reflect");
-        let mut reflection = if options.reflect { describe(&module) } else { Reflection::default() };
+        let reflection = if options.reflect { describe(&module) } else { Reflection::default() };
+        let mut output = Output { bytes: Vec::new(), reflection, warnings: Vec::new() };
         if options.strip_debug {
             watcher.require("strip-debug", &mut module, passes::strip_debug)?;
         }
 
         watcher.before("lower");
-        let bytes = match &options.target {
+        output.bytes = match &options.target {
             Target::Ir => shirr_ir::print(&module).into_bytes(),
             Target::Spirv(target) => {
                 let program = shirr_lower::spirv::lower(module, &settings, watcher)?;
@@ -62,7 +61,7 @@ pub(crate) fn compile(
                 let program = shirr_lower::dxil::lower(module, &settings, target, watcher)?;
                 watcher.before("emit");
                 let container = shirr_emit::dxil::emit(&program);
-                reflection.dxil = Some(program.metadata);
+                output.reflection.dxil = Some(program.metadata);
                 container
             }
             #[cfg(feature = "ptx")]
@@ -70,12 +69,20 @@ pub(crate) fn compile(
                 let program = shirr_lower::ptx::lower(module, kernels, &settings, target, watcher)?;
                 watcher.before("emit");
                 let bytes = shirr_emit::ptx::emit(&program);
-                reflection.kernels = program.kernels;
+                output.reflection.kernels = program.kernels;
                 bytes
             }
         };
-        Ok(Output { bytes, reflection, warnings: Vec::new() })
+        Ok(output)
     })
+}
+
+/// The prices for the first run of the e-graph. The scalar targets bring their own for the second.
+fn cost_model(options: &Options) -> &'static dyn CostModel {
+    match (&options.target, options.level) {
+        (Target::Spirv(_), Level::Size) => &shirr_lower::spirv::Size,
+        _ => &shirr_lower::Machine,
+    }
 }
 
 /// A compiled module.

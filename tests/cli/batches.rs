@@ -19,7 +19,7 @@ fn a_folder_keeps_its_structure_and_is_not_read_back() {
 fn a_list_keeps_its_structure_however_it_was_saved() {
     let folder = Folder::new();
     folder.write("src/a/x.wgsl", BLUR).write("src/b c/x.wgsl", BLUR).write("src/y.wgsl", BLUR);
-    folder.write("list", "\u{feff}# shaders\r\n-t\r\nir\r\n\r\nsrc/a/x.wgsl \r\nsrc/b c/x.wgsl\r\n\"./src/y.wgsl\"");
+    folder.write("list", "\u{feff}# shaders\r\n-t\rir\r\n\r\nsrc/a/x.wgsl \r\nsrc/b c/x.wgsl\r\n\"./src/y.wgsl\"");
     folder.succeed("@list --out-dir out");
     assert_eq!(folder.list("out"), ["a/x.ir", "b c/x.ir", "y.ir"]);
 }

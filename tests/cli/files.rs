@@ -30,6 +30,7 @@ fn a_wrong_kind_of_file_is_named_and_the_old_output_stays() {
     for (name, contents, message) in [
         ("empty.spv", vec![], "empty"),
         ("empty.wgsl", vec![], "no entry point"),
+        ("empty.ir", vec![], "no entry point"),
         ("short.spv", spirv(KERNEL)[..101].into(), "short.spv: "),
         ("utf16.wgsl", utf16, "UTF-16"),
         ("latin1.wgsl", b"\n\n// gr\xf6\xdfe".into(), "line 3: not UTF-8"),

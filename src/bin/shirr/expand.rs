@@ -35,7 +35,7 @@ pub fn expand(arguments: impl Iterator<Item = OsString>) -> Result<Words, String
 /// The lines of a file that are neither blank nor comments.
 fn lines(path: &str) -> Result<Vec<String>, String> {
     let text = files::read_text(Path::new(path))?;
-    let lines = text.lines().map(str::trim);
+    let lines = text.split(['\r', '\n']).map(str::trim);
     Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| unquoted(line).into()).collect())
 }
 

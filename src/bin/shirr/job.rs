@@ -98,7 +98,8 @@ pub fn run(plan: &Plan, input: &Input) -> Outcome {
 fn try_run(plan: &Plan, input: &Input, name: &str) -> Result<Outcome, Refusal> {
     let bytes = files::read(&input.path, input.size).map_err(|error| error.to_string())?;
     let start = Instant::now();
-    let module = match plan.arguments.from.or(Language::of(&input.path)).unwrap_or(guess(&input.path, &bytes)) {
+    let language = plan.arguments.from.or(Language::of(&input.path)).unwrap_or_else(|| guess(&input.path, &bytes));
+    let module = match language {
         Language::Spirv => Module::from_spirv(&bytes)?,
         Language::Ir => Module::from_text(files::text(&bytes)?)?,
         #[cfg(feature = "wgsl")]
@@ -106,6 +107,13 @@ fn try_run(plan: &Plan, input: &Input, name: &str) -> Result<Outcome, Refusal> {
         #[cfg(not(feature = "wgsl"))]
         Language::Wgsl => Err("this shirr was built without the `wgsl` feature".to_string())?,
     };
+    // A bare function is of use only as IR, and an empty file is a module too.
+    if language == Language::Ir
+        && module.entry_points().is_empty()
+        && plan.targets.iter().any(|target| target.0 != Format::Ir)
+    {
+        Err("there is no entry point".to_string())?;
+    }
     let job = Job { plan, name, bytes: &bytes, reading: start.elapsed() };
     let units = units(plan, input, &module)?;
     if let [unit] = &units[..] {

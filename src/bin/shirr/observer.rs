@@ -11,6 +11,9 @@ use crate::arguments::Reports;
 use crate::files::note;
 use crate::statistics::Measure;
 
+/// How often each rule was chosen, and what it saved.
+type Choices = BTreeMap<&'static str, (u32, f32)>;
+
 pub struct Observer<'a> {
     reports: &'a Reports,
     /// The input's name, for headings.
@@ -19,8 +22,8 @@ pub struct Observer<'a> {
     passes: Vec<&'static str>,
     /// The names in `--skip` that a pass or rule asked about.
     skipped: RefCell<BTreeSet<&'a str>>,
-    /// For each file and line, how often each rule was chosen and what it saved.
-    choices: BTreeMap<(String, u32), BTreeMap<&'static str, (u32, f32)>>,
+    /// By file and line.
+    choices: BTreeMap<(String, u32), Choices>,
     drawings: String,
     /// The module before and after optimization, if `--stats` wants them.
     pub measures: [Measure; 2],

@@ -1,4 +1,4 @@
-//! The `shirr` program does with spirv-opt's flags what spirv-opt does.
+//! The `shirr` program beside spirv-opt, whose flags it takes, and on a terminal.
 
 use std::process::Command;
 use std::sync::Once;
@@ -91,4 +91,20 @@ fn every_flag_is_known() {
     };
     assert!(flags.clone().count() > 80 && is_unknown(&"frobnicate"));
     assert_eq!(flags.filter(is_unknown).collect::<Vec<_>>(), [""; 0]);
+}
+
+/// What a terminal shows of a run among the example shaders. util-linux's `script` provides the terminal.
+fn on_a_terminal(arguments: &str) -> String {
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--command", &format!("'{}' {arguments}", shirr()), "/dev/null"]).env("TERM", "xterm");
+    let shown = run(script.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/shaders"))).unwrap();
+    String::from_utf8(shown).unwrap()
+}
+
+#[test]
+fn a_terminal_gets_text_and_progress_but_no_binary() {
+    assert!(on_a_terminal("blur.wgsl -t dxil").starts_with("error: binary output would go to the terminal"));
+    assert!(on_a_terminal("blur.wgsl -t spvasm").contains("OpEntryPoint"));
+    let batch = on_a_terminal("blur.wgsl lit.wgsl --stats");
+    assert!(batch.contains("/2, ") && batch.contains("compiled 2 of 2 inputs"), "{batch}");
 }
