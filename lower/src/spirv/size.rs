@@ -12,7 +12,6 @@ pub static RULES: RuleSet = rules! {
     fuse_offset:      (FSub (FMul x y) k) <=> (Fma x y (FNeg k)), needs ROUNDING;
     fuse_difference:  (FSub z (FMul x k)) <=> (Fma x (FNeg k) z), needs ROUNDING;
     mix_by_weights:   (FAdd (FMul x (FSub 1 z)) (FMul y z)) <=> (Mix x y z), needs ROUNDING;
-    mix_by_distance:  (FAdd x (FMul (FSub y x) z)) <=> (Mix x y z), needs ROUNDING ZERO_SIGN;
     sclamp_reversed:  (SMax (SMin x m) k) <=> (SClamp x k m), if (SLe k m);
     step_spelled:     (Select (FLt x y) [F32 0] 1) <=> (Step y [F32 x]);
     rsqrt_spelled:    (FDiv 1 (Sqrt x)) <=> (Rsqrt x), needs ROUNDING;
