@@ -23,36 +23,28 @@ pub(super) fn assemble(
     settings: &Settings,
     options: &Options,
 ) -> Result<Program> {
-    let (sources, mut kept) = (std::mem::take(&mut module.entry_points), Vec::new());
+    let (sources, mut kept, mut typed_loads) = (std::mem::take(&mut module.entry_points), Vec::new(), Vec::new());
     for (source, entry) in sources.iter().zip(&mut entries) {
-        requirements::gather(
-            &module,
-            &module.functions[source.function].body,
-            entry,
-            &mut resources.list,
-            options.shader_model,
-        )?;
+        let body = &module.functions[source.function].body;
+        typed_loads.push(requirements::gather(&module, body, entry, &mut resources.list, options.shader_model)?);
         entries::check_quads(source, entry)?;
         kept.extend(&entry.resources);
     }
     if settings.preserve_bindings {
-        // A register that is in use keeps the shape that it is used with.
-        let mut taken: HashSet<_> =
-            kept.iter().map(|&index: &usize| (resources.list[index].source, resources.list[index].register)).collect();
-        for global in module.globals.keys().filter(|&global| is_resource(&module.globals[global])) {
-            let declared = resources.declare(&module, global)?.into_iter();
-            kept.extend(
-                declared.filter(|&index| taken.insert((resources.list[index].source, resources.list[index].register))),
-            );
-        }
+        keep_declared(&module, &mut resources, &mut kept)?;
     }
     let (resources, renumbered) = sort_resources(&resources.list, kept)?;
     let flags = requirements::resource_flags(&resources);
-    for entry in &mut entries {
+    let (shader_model, library) = (shader_model(&entries, flags, options)?, options.library);
+    // Until handles are annotated, the validator does not see what an element of a library's array is.
+    let is_seen = |&old: &usize| {
+        !library || shader_model >= DxOp::AnnotateHandle.info().since || resources[renumbered[old]].count == Some(1)
+    };
+    for (entry, loads) in entries.iter_mut().zip(typed_loads) {
+        entry.flags.set(ShaderFlags::TYPED_UAV_LOADS, loads.iter().any(is_seen));
         entry.resources.iter_mut().for_each(|index| *index = renumbered[*index]);
         entry.resources.sort_unstable();
     }
-    let (shader_model, library) = (shader_model(&entries, flags, options)?, options.library);
     let mut metadata = Metadata {
         shader_model,
         dxil_version: (1, shader_model.0),
@@ -78,8 +70,17 @@ pub(super) fn assemble(
     Ok(Program { module, metadata, functions, symbols })
 }
 
-fn is_resource(variable: &GlobalVariable) -> bool {
-    variable.decorations.binding().is_some() || variable.space == StorageClass::PushConstant
+/// Keeps the resources that nothing uses. A register that is in use keeps the shape that it is used with.
+fn keep_declared(module: &Module, resources: &mut Resources, kept: &mut Vec<usize>) -> Result<()> {
+    let place = |resources: &Resources, index: usize| (resources.list[index].source, resources.list[index].register);
+    let mut taken: HashSet<_> = kept.iter().map(|&index| place(resources, index)).collect();
+    for (global, variable) in &module.globals {
+        if variable.decorations.binding().is_some() || variable.space == StorageClass::PushConstant {
+            let declared = resources.declare(module, global)?;
+            kept.extend(declared.into_iter().filter(|&index| taken.insert(place(resources, index))));
+        }
+    }
+    Ok(())
 }
 
 /// The resources that are kept, in the order of their registers, and the new index of each old one.

@@ -38,15 +38,17 @@ impl Need {
 }
 
 /// Fills in what the function of `entry` uses and needs. `asked` is the shader model that the caller chose.
+///
+/// Returns the storage images of more than one component that it reads.
 pub(super) fn gather(
     module: &Module,
     body: &Body,
     entry: &mut Entry,
     resources: &mut [Resource],
     asked: Option<ShaderModel>,
-) -> Result<()> {
-    let need = Need::new(asked);
-    let mut survey = Survey { module, body, entry, resources, need, used: BTreeSet::new(), shared: BTreeMap::new() };
+) -> Result<BTreeSet<usize>> {
+    let (need, (used, typed_loads, shared)) = (Need::new(asked), Default::default());
+    let mut survey = Survey { module, body, entry, resources, need, used, typed_loads, shared };
     for value in body.values() {
         survey.instruction(value).map_err(|error| error.at(module.place(body.origin(value).line.expand())))?;
     }
@@ -58,7 +60,7 @@ pub(super) fn gather(
     survey.entry.resources = survey.used.iter().copied().collect();
     survey.declarations()?;
     survey.entry.lowest_model = survey.need.model;
-    Ok(())
+    Ok(survey.typed_loads)
 }
 
 struct Survey<'a> {
@@ -68,6 +70,7 @@ struct Survey<'a> {
     resources: &'a mut [Resource],
     need: Need,
     used: BTreeSet<usize>,
+    typed_loads: BTreeSet<usize>,
     /// The bytes of each group-shared array.
     shared: BTreeMap<Global, u64>,
 }
@@ -160,7 +163,7 @@ impl Survey<'_> {
             DxOp::TextureLoad | DxOp::BufferLoad => {
                 let resource = self.resource(args[0]);
                 if resource.register.class == Class::Uav && resource.texel.is_some_and(|texel| texel.words() > 1) {
-                    self.entry.flags |= ShaderFlags::TYPED_UAV_LOADS;
+                    self.typed_loads.insert(self.number(self.body.args(args[0])[1]));
                 }
             }
             DxOp::CalculateLOD if self.resource(args[1]).comparison => {

@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         trials.push(Trial::test(format!("shaders/{}", shader.name), move || Ok(shader.check()?)));
     }
     for (name, path) in shirr_outside::runs::test_files()? {
-        trials.push(Trial::test(format!("files/{name}"), move || Ok(runs::file(&path)?)));
+        trials.push(Trial::ignorable_test(format!("files/{name}"), move || Ok(runs::file(&path)?)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -2,51 +2,70 @@
 
 use std::path::Path;
 
+use libtest_mimic::Completion;
 use shirr::ir::interpret::{self, Inputs, Slot};
 use shirr::{ErrorKind, Level, Module, Options, Output, Target};
-use shirr_fuzz::file::TestFile;
+use shirr_fuzz::file::{Start, TestFile};
 use shirr_outside::runs::Kernel;
 use shirr_outside::{Checked, device, dxil};
 
-/// A valid container, unless the module needs what DXIL lacks.
-fn compile(module: &Module, options: &Options) -> Checked<Option<Output>> {
-    let target = if matches!(options.target, Target::Dxil(_)) {
-        options.target.clone()
-    } else {
-        Target::Dxil(Default::default())
-    };
+/// The runs that ask more than Direct3D or the translation gives: a file, a function or entry point, and why.
+const LEFT_OUT: [(&str, &str, &str); 3] = [
+    ("ops/floats.ir", "fused", "DXIL has no fused multiply-add of 32 bits"),
+    ("ops/conversions.ir", "quantize", "lavapipe drops the sign of a zero"),
+    ("ptx/formats.ir", "main", "DXIL does not name an image's format"),
+];
+
+/// A valid container, or why shirr refuses the module.
+fn compile(module: &Module, options: &Options) -> Checked<Result<Output, String>> {
+    let is_dxil = matches!(options.target, Target::Dxil(_));
+    let target = if is_dxil { options.target.clone() } else { Target::Dxil(Default::default()) };
     match module.compile(&Options { target, ..options.clone() }) {
-        Ok(output) => crate::check(&output).map(|()| Some(output)),
+        Ok(output) => crate::check(&output).map(|()| Ok(output)),
         Err(error) if error.kind() == ErrorKind::Internal => Err(error.to_string()),
-        Err(_) => Ok(None),
+        Err(error) => Ok(Err(error.to_string())),
     }
 }
 
-pub fn file(path: &Path) -> Checked {
-    let file = TestFile::open(path)?;
+/// A file of which some run could not be made is reported as ignored, with the reason.
+pub fn file(path: &Path) -> Checked<Completion> {
+    let (file, mut is_checked, mut left_out) = (TestFile::open(path)?, false, None);
     for section in file.sections.iter().filter(|section| section.error.is_none()) {
         let module = file.unoptimized(section)?;
-        compile(&file.module().map_err(|error| error.to_string())?, &section.options)?;
-        for run in file.runs(&module)? {
-            let is_possible = run.inputs.subgroup_size == device::subgroup_size()?
-                && (run.inputs.aliases.is_empty() || !section.options.no_alias);
-            let Some(kernel) = Kernel::new(&module, &run)?.filter(|_| is_possible) else { continue };
-            let defaults = kernel.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
-            let options = Options {
-                entry: Some(kernel.entry.clone()),
-                stage: None,
-                constants: Vec::new(),
-                defaults,
-                ..section.options.clone()
+        is_checked |= compile(&file.module().map_err(|error| error.to_string())?, &section.options)?.is_ok();
+        for run in file.runs(&module)?.iter().filter(|run| run.inputs.aliases.is_empty() || !section.options.no_alias) {
+            let (Start::Entry(name) | Start::Call(name, _)) = &run.start;
+            let outcome = match (
+                LEFT_OUT.iter().find(|row| path.ends_with(row.0) && row.1 == name),
+                Kernel::new(&module, run)?,
+            ) {
+                (Some((_, _, why)), _) => Err(why.to_string()),
+                (_, Some(kernel)) if run.inputs.subgroup_size == device::subgroup_size()? => {
+                    execute(&kernel, &section.options).map_err(|why| format!("{:?} {why}", run.start))?
+                }
+                _ => Err("not every run suits the device".into()),
             };
-            for level in [Level::None, Level::Speed] {
-                let Some(output) = compile(&kernel.module, &Options { level, ..options.clone() })? else { continue };
-                let outputs = dxil::dispatch(&dxil::translate(output.bytes())?, &kernel.inputs)?;
-                kernel.judge(outputs).map_err(|why| format!("{:?} at {level:?}: {why}", run.start))?;
-            }
+            (is_checked, left_out) = (is_checked || outcome.is_ok(), left_out.or(outcome.err()));
         }
     }
-    Ok(())
+    let left_out = left_out.or((!is_checked).then(|| "it has nothing for DXIL".into()));
+    Ok(left_out.map_or(Completion::Completed, Completion::ignored_with))
+}
+
+/// The inner error is why shirr refuses the kernel.
+fn execute(kernel: &Kernel, options: &Options) -> Checked<Result<(), String>> {
+    let defaults = kernel.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
+    let options =
+        Options { entry: Some(kernel.entry.clone()), stage: None, constants: Vec::new(), defaults, ..options.clone() };
+    for level in [Level::None, Level::Speed] {
+        let output = match compile(&kernel.module, &Options { level, ..options.clone() })? {
+            Ok(output) => output,
+            Err(why) => return Ok(Err(why)),
+        };
+        let outputs = dxil::dispatch(&device::as_written(&dxil::translate(output.bytes())?), &kernel.inputs)?;
+        kernel.judge(outputs).map_err(|why| format!("at {level:?}: {why}"))?;
+    }
+    Ok(Ok(()))
 }
 
 /// Programs of regions and exits take each invocation along the same path. `FLOW_PROGRAMS` sets how many there are.

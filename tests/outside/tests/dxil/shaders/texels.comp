@@ -15,7 +15,7 @@ layout(binding = 6, rgba32f) uniform image2DArray layers;
 layout(binding = 7, r32i) uniform iimage1D counters;
 layout(binding = 8, rgba32ui) uniform uimageBuffer list;
 layout(binding = 9, rgba32f) uniform image3D colors;
-layout(binding = 10, rgba32f) uniform imageCubeArray faces;
+layout(binding = 10, rgba32f) uniform image2DArray faces;
 layout(binding = 11, r32ui) uniform uimage2DArray tallies;
 layout(binding = 12, rgba32f) uniform imageBuffer floats;
 
@@ -30,7 +30,7 @@ void main() {
     words[i][5] = uvec4(textureSize(cubes, 0), textureQueryLevels(volume));
     words[i][6] = uvec4(imageSize(faces), textureSize(texels));
     words[i][7] = uvec4(imageSize(layers), imageSize(list));
-    words[i][8] = floatBitsToUint(imageLoad(faces, ivec3(i, 1, 8)));
+    words[i][8] = floatBitsToUint(imageLoad(faces, ivec3(i, 1, 3)));
     words[i][9] = uvec4(imageLoad(counters, i));
     words[i][10] = uvec4(imageAtomicMin(counters, i, -3), imageAtomicCompSwap(counters, i, -3, 5), imageAtomicAdd(tallies, ivec3(i, 1, 2), 2u), 0);
     imageStore(layers, ivec3(i, 2, 1), imageLoad(layers, ivec3(i, 2, 1)).wzyx);
