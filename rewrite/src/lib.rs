@@ -80,7 +80,7 @@ fn saturate(
         watcher.after(name, module)?;
     }
     if phase == Phase::Vectors {
-        watcher.run("dead-stores", module, |module| Ok(passes::remove_overwritten_stores(module)))?;
+        passes::run_on_whole(watcher, "dead-stores", module, passes::remove_overwritten_stores)?;
     }
-    watcher.run("clean", module, |module| Ok(passes::clean(module))).map(drop)
+    passes::run_on_whole(watcher, "clean", module, passes::clean).map(drop)
 }

@@ -44,9 +44,9 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
     let is_sparing = level == Level::Size && !module.entry_points.iter().any(crate::position::makes_positions);
     if is_sparing && module.functions.len() > 1 {
         // What is worth inlining depends on how large each function really is.
-        watcher.run("by-value", module, |module| Ok(size::pass_by_value(module)))?;
-        watcher.run("promote", module, |module| Ok(promote(module)))?;
-        watcher.run("clean", module, |module| Ok(clean(module)))?;
+        run_on_whole(watcher, "by-value", module, size::pass_by_value)?;
+        run_on_whole(watcher, "promote", module, promote)?;
+        run_on_whole(watcher, "clean", module, clean)?;
     }
     inline_and_promote(module, if is_sparing { Inlining::Size } else { Inlining::Speed }, watcher)?;
     // Before unrolling, whose reach depends on the level.
@@ -60,15 +60,15 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
 
 fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn Watcher) -> Result<()> {
     watcher.run("inline", module, |module| inline(module, inlining))?;
-    watcher.run("promote", module, |module| Ok(promote(module)))?;
-    watcher.run("clean", module, |module| Ok(clean(module)))?;
+    run_on_whole(watcher, "promote", module, promote)?;
+    run_on_whole(watcher, "clean", module, clean)?;
     let mut changed = run_on_each(watcher, "loop-guards", module, loops::drop_loop_guards)?;
     for _ in 0..MAX_ROUNDS {
         changed |= run_on_each(watcher, "nest", module, branches::nest_early_exits)?;
         if !std::mem::take(&mut changed) {
             break;
         }
-        watcher.run("clean", module, |module| Ok(clean(module)))?;
+        run_on_whole(watcher, "clean", module, clean)?;
     }
     Ok(())
 }
@@ -79,16 +79,16 @@ fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher
         let unrolled =
             run_and_clean(watcher, "unroll", module, |module, id| loops::unroll(module, id, level, &mut budget))?;
         if unrolled {
-            watcher.run("inline", module, |module| Ok(pointers::localize_privates(module)))?;
+            run_on_whole(watcher, "inline", module, pointers::localize_privates)?;
         }
         // Indices that have become constant free their arrays.
-        if watcher.run("promote", module, |module| Ok(promote(module)))? {
-            watcher.run("clean", module, |module| Ok(clean(module)))?;
+        if run_on_whole(watcher, "promote", module, promote)? {
+            run_on_whole(watcher, "clean", module, clean)?;
         } else if !unrolled {
             break;
         }
     }
-    watcher.run("forward-copies", module, |module| Ok(forward_copies(module)))?;
+    run_on_whole(watcher, "forward-copies", module, forward_copies)?;
     if level != Level::Size {
         run_on_each(watcher, "share-zeroing", module, zeroing::share_zeroing)?;
     }
@@ -113,11 +113,21 @@ fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher
 /// What [`Level::Size`] does between two runs of the e-graph: it packs scalars into vectors, and simplifies again now
 /// that functions and branches have their final sizes.
 pub fn shrink(module: &mut Module, watcher: &mut dyn Watcher) -> Result<()> {
-    watcher.run("unused-calls", module, |module| Ok(size::drop_unused_calls(module)))?;
-    watcher.run("clean", module, |module| Ok(clean(module)))?;
+    run_on_whole(watcher, "unused-calls", module, size::drop_unused_calls)?;
+    run_on_whole(watcher, "clean", module, clean)?;
     run_and_clean(watcher, "pack", module, size::pack)?;
     inline_and_promote(module, Inlining::Size, watcher)?;
     simplify_regions(module, Level::Size, watcher)
+}
+
+/// Runs an optional pass that cannot fail.
+pub(crate) fn run_on_whole<T: Default>(
+    watcher: &mut dyn Watcher,
+    name: &'static str,
+    module: &mut Module,
+    pass: fn(&mut Module) -> T,
+) -> Result<T> {
+    watcher.run(name, module, |module| Ok(pass(module)))
 }
 
 /// Runs an optional pass on each function. Returns whether it changed any.
@@ -141,7 +151,7 @@ fn run_and_clean(
 ) -> Result<bool> {
     let changed = run_on_each(watcher, name, module, pass)?;
     if changed {
-        watcher.run("clean", module, |module| Ok(clean(module)))?;
+        run_on_whole(watcher, "clean", module, clean)?;
     }
     Ok(changed)
 }

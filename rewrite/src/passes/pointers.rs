@@ -228,8 +228,8 @@ fn source_of(module: &Module, body: &Body, stored: Value) -> Option<Source> {
     (is_constant && body[stored].imm == 0).then_some(Source::Memory(pointer))
 }
 
-/// Takes the variables that no instruction uses out of every entry point's interface. Stage inputs and outputs stay, and
-/// so do resources if the settings preserve bindings.
+/// Takes the variables that no instruction uses out of every entry point's interface. Stage inputs and outputs stay,
+/// and so do resources if the settings preserve bindings.
 pub fn remove_unused_globals(module: &mut Module, settings: &Settings) {
     let may_go = |global: &GlobalVariable| match global.space {
         StorageClass::Private | StorageClass::Workgroup => true,

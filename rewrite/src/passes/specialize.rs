@@ -9,7 +9,8 @@ fn spec_id(spec: &SpecConstant) -> Option<u32> {
     spec.decorations.literal(Decoration::SpecId)
 }
 
-/// The declared type of the specialization constant with this `SpecId`. If there is none, the error lists the known ids.
+/// The declared type of the specialization constant with this `SpecId`. If there is none, the error lists the known
+/// ids.
 pub fn spec_type(module: &Module, id: u32) -> Result<Type> {
     if let Some(spec) = module.specs.values().find(|spec| spec_id(spec) == Some(id)) {
         return Ok(spec.ty);

@@ -1,7 +1,7 @@
 //! Removing stores that are overwritten before anything can read them.
 
 use shirr_ir::spirv::StorageClass;
-use shirr_ir::{Body, Effect, Module, Op, Value};
+use shirr_ir::{Body, Effect, MemoryFields, Module, Op, Value};
 use smallvec::SmallVec;
 
 use crate::Memory;
@@ -39,7 +39,7 @@ fn overwritten(module: &Module, body: &Body) -> Vec<Value> {
     let pointer = |access: Value| body.args(access)[0];
     for (value, inst) in body.values().zip(body.insts()) {
         match (inst.op, inst.op.effect()) {
-            (Op::Store, _) if !shirr_ir::MemoryFields(inst.imm).must_be_performed() => {
+            (Op::Store, _) if !MemoryFields(inst.imm).must_be_performed() => {
                 unread.retain(|&mut earlier| {
                     let is_dead = Some(&earlier) > arms.last() && covers(body, pointer(value), pointer(earlier));
                     dead.extend(is_dead.then_some(earlier));

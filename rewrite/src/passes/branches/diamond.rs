@@ -1,6 +1,6 @@
 //! The plainest `if`, and what its instructions cost.
 
-use shirr_ir::{Body, Module, Op, Traits, Type, Value};
+use shirr_ir::{Body, Effect, Module, Op, Traits, Type, Value};
 
 /// The cost of a division or a transcendental function, for each lane.
 pub const SLOW: u32 = 4;
@@ -41,7 +41,7 @@ pub fn diamonds(body: &Body) -> Vec<Diamond> {
             (Op::Else, Some(top)) => top.middle = value,
             (Op::Exit | Op::Continue, Some(top)) if inst.region() == top.region => {}
             (Op::Exit | Op::Continue, Some(top)) => top.leaves = top.leaves.min(inst.region().index()),
-            (op, Some(top)) if op.effect() == shirr_ir::Effect::Terminator => top.leaves = 0,
+            (op, Some(top)) if op.effect() == Effect::Terminator => top.leaves = 0,
             (Op::End, Some(&mut Open { region, middle, leaves })) => {
                 open.pop();
                 open.last_mut().into_iter().for_each(|outer| outer.leaves = outer.leaves.min(leaves));

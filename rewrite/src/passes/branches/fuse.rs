@@ -1,8 +1,9 @@
 //! Joining two diamonds that test one condition, with only arithmetic between them.
 
-use shirr_ir::{Body, Copier, Effect, Func, Module, Op, Value};
+use shirr_ir::{Copier, Func, Module, Value};
 use smallvec::SmallVec;
 
+use super::alike::{Comparer, Pair, operand_pairs};
 use super::diamond::{Diamond, diamonds};
 use crate::Memory;
 use crate::passes::inspect::{after_outputs, substitute};
@@ -19,30 +20,25 @@ pub fn fuse_siblings(module: &mut Module, memory: &Memory, function: Func) -> bo
     let body = &module.functions[function].body;
     let mut diamonds = diamonds(body);
     diamonds.sort_unstable_by_key(|diamond| diamond.region);
-    let is_movable = |value: Value| match body[value].op {
-        Op::Load | Op::ImageRead => {
-            let source = memory.source(module, body, value);
-            source.footprint == 0 && !source.is_volatile
-        }
-        op => matches!(op.effect(), Effect::Speculatable | Effect::Guarded),
-    };
+    let comparer = Comparer { module, memory, body };
     let mut pairs: Vec<[Diamond; 2]> = Vec::new();
     let mut is_second = vec![false; diamonds.len()];
     for (index, &first) in diamonds.iter().enumerate() {
         let after = after_outputs(body, first.end);
         let is_free = |value: Value| !body.args(value).iter().any(|&arg| first.end < arg && arg < after);
-        let next =
-            (0..MAX_BETWEEN).map(|count| after.offset(count)).find(|&value| !is_movable(value) || !is_free(value));
+        let next = (0..MAX_BETWEEN)
+            .map(|count| after.offset(count))
+            .find(|&value| comparer.is_ordered(value) || !is_free(value));
         let Some(Ok(at)) = next.map(|next| diamonds.binary_search_by_key(&next, |diamond| diamond.region)) else {
             continue;
         };
         let second = diamonds[at];
-        let [a, b] = [first, second].map(|diamond| body.args(diamond.region)[0]);
+        let conditions = [first, second].map(|diamond| body.args(diamond.region)[0]);
         let fits = body.outputs(first.end).len() + body.outputs(second.end).len() <= MAX_RESULTS;
         if !is_second[index]
             && fits
             && body[first.region].imm == body[second.region].imm
-            && are_equal(body, a, b, MAX_COMPARED_DEPTH, &is_movable)
+            && are_equal(comparer, conditions, MAX_COMPARED_DEPTH)
         {
             is_second[at] = true;
             pairs.push([first, second]);
@@ -55,18 +51,12 @@ pub fn fuse_siblings(module: &mut Module, memory: &Memory, function: Func) -> bo
 }
 
 /// Whether two values are the same pure function of the same values.
-fn are_equal(body: &Body, a: Value, b: Value, depth: usize, is_pure: &impl Fn(Value) -> bool) -> bool {
-    let shape =
-        |value: Value| (body[value].op, body[value].ty, body[value].imm, body[value].flags, body.args(value).len());
+fn are_equal(comparer: Comparer, pair @ [a, b]: Pair, depth: usize) -> bool {
+    let are_alike = || comparer.have_one_shape(pair) && !pair.iter().any(|&value| comparer.is_ordered(value));
     a == b
         || (depth > 0
-            && a.is_local()
-            && b.is_local()
-            && shape(a) == shape(b)
-            && body.args(a).len() <= 4
-            && is_pure(a)
-            && is_pure(b))
-            && body.args(a).iter().zip(body.args(b)).all(|(&a, &b)| are_equal(body, a, b, depth - 1, is_pure))
+            && are_alike()
+            && operand_pairs(comparer.body, pair).all(|args| are_equal(comparer, args, depth - 1)))
 }
 
 enum Step {

@@ -1,5 +1,6 @@
 //! Passes that remove branches, or share what several branches compute.
 
+mod alike;
 mod diamond;
 mod fuse;
 mod nest;

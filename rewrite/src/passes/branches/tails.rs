@@ -4,25 +4,20 @@
 //! paired from the exits backwards. Operands that differ become results, and the pairing stops where it has saved most.
 
 use hashbrown::HashMap;
-use shirr_ir::spirv::StorageClass;
-use shirr_ir::{Body, Copier, Effect, Func, Module, Op, Type, TypeData, Value};
+
+use shirr_ir::{Copier, Effect, Flags, Func, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::alike::{Comparer, Pair, Pairs, operand_pairs};
 use super::diamond::{Diamond, SLOW, diamonds, lanes, rough_cost};
 use crate::passes::fold::is_storage_only;
-use crate::passes::inspect::after_outputs;
+use crate::passes::inspect::{after_outputs, substitute};
 use crate::{Level, Memory};
 
 /// How far back from the exits instructions are paired.
 const MAX_TAIL: usize = 512;
-/// How many instructions may compute a pointer or handle.
-const MAX_ADDRESS_DEPTH: usize = 6;
 /// How many machine instructions must be saved. Drivers lose a fused multiply-add here and there.
 const MIN_SAVING: i32 = 3;
-
-/// A value of the first arm, and its counterpart in the second.
-type Pair = [Value; 2];
-type Pairs = SmallVec<[Pair; 8]>;
 
 /// What to do for one diamond.
 struct Plan {
@@ -33,7 +28,8 @@ struct Plan {
     results: Vec<Pair>,
 }
 
-/// Returns whether the function changed. What was shared is left in the arms, unused, for [`clean`](crate::passes::clean).
+/// Returns whether the function changed. What was shared is left in the arms, unused, for
+/// [`clean`](crate::passes::clean).
 pub fn share_tails(module: &mut Module, memory: &Memory, function: Func, level: Level) -> bool {
     let body = &module.functions[function].body;
     let mut diamonds = diamonds(body);
@@ -48,8 +44,13 @@ pub fn share_tails(module: &mut Module, memory: &Memory, function: Func, level: 
     if diamonds.is_empty() {
         return false;
     }
-    let mut pairer =
-        Pairer { module, memory, body, level, uses: body.use_counts(), open: HashMap::new(), partners: HashMap::new() };
+    let mut pairer = Pairer {
+        comparer: Comparer { module, memory, body },
+        level,
+        uses: body.use_counts(),
+        open: HashMap::new(),
+        partners: HashMap::new(),
+    };
     let plans: Vec<Plan> = diamonds.into_iter().filter_map(|diamond| pairer.plan(diamond)).collect();
     if !plans.is_empty() {
         module.rebuild(function, |out| copy_shared(out, &plans));
@@ -57,15 +58,8 @@ pub fn share_tails(module: &mut Module, memory: &Memory, function: Func, level: 
     !plans.is_empty()
 }
 
-/// Whether a value of this type is computed again where it is needed, since no region may give it.
-fn is_address(module: &Module, ty: Type) -> bool {
-    !matches!(module.types[ty], TypeData::Scalar(_) | TypeData::Vector { .. } | TypeData::Matrix { .. })
-}
-
 struct Pairer<'a> {
-    module: &'a Module,
-    memory: &'a Memory,
-    body: &'a Body,
+    comparer: Comparer<'a>,
     level: Level,
     uses: Vec<u32>,
     /// The differing operands of what is shared so far, with how often each is used there.
@@ -76,12 +70,12 @@ struct Pairer<'a> {
 
 impl Pairer<'_> {
     fn plan(&mut self, diamond: Diamond) -> Option<Plan> {
-        let body = self.body;
+        let body = self.comparer.body;
         self.open.clear();
         self.partners.clear();
         let exits = diamond.exits();
         let given: Pairs = operand_pairs(body, exits).filter(|[a, b]| a != b).collect();
-        if given.iter().any(|&[a, _]| is_address(self.module, self.module.type_of(body, a))) {
+        if given.iter().any(|&[a, _]| self.comparer.is_address(a)) {
             return None;
         }
         self.require(&given);
@@ -91,16 +85,16 @@ impl Pairer<'_> {
         };
         let second_start = tail(exits[1]).last()?;
         // What touches memory is shared in order, and only until one such instruction stays.
-        let ordered: SmallVec<[Value; 8]> = tail(exits[1]).filter(|&value| self.is_ordered(value)).collect();
+        let ordered: SmallVec<[Value; 8]> = tail(exits[1]).filter(|&value| self.comparer.is_ordered(value)).collect();
         let mut ordered = ordered.iter();
         let (mut shared, mut saving, mut unfit) = (Vec::new(), 0, 0);
         let (mut best, mut best_saving) = (0, if self.level == Level::Size { 0 } else { MIN_SAVING - 1 });
         for a in tail(exits[0]) {
-            let is_ordered = self.is_ordered(a);
+            let is_ordered = self.comparer.is_ordered(a);
             let partner = if is_ordered { ordered.next() } else { self.partners.get(&a) };
             let pair = partner
                 .map(|&b| [a, b])
-                .filter(|&[_, b]| b >= second_start && b.is_local() && self.is_ordered(b) == is_ordered);
+                .filter(|&[_, b]| b >= second_start && b.is_local() && self.comparer.is_ordered(b) == is_ordered);
             let Some((pair, operands)) = pair.and_then(|pair| Some((pair, self.differing_operands(pair)?))) else {
                 if is_ordered {
                     ordered = [].iter();
@@ -119,97 +113,10 @@ impl Pairer<'_> {
         (best > 0).then(|| Plan { diamond, results: self.results(given, &shared), shared })
     }
 
-    /// Whether an instruction must keep its place among the others of which this is true.
-    fn is_ordered(&self, value: Value) -> bool {
-        match self.body[value].op {
-            Op::Load | Op::ImageRead => {
-                let source = self.memory.source(self.module, self.body, value);
-                source.footprint != 0 || source.is_volatile
-            }
-            op => !matches!(op.effect(), Effect::Speculatable | Effect::Guarded),
-        }
-    }
-
-    /// If one instruction can stand for both, and what is shared so far is all that uses them: their operands that differ.
+    /// If one instruction can stand for both, and what is shared so far is all that uses them: how they differ.
     fn differing_operands(&self, pair: Pair) -> Option<Pairs> {
-        let (inst, shared_uses) = (self.body[pair[0]], self.open.get(&pair).copied().unwrap_or(0));
-        let is_free_to_go = pair.iter().all(|value| self.uses[value.index()] == shared_uses);
-        let is_plain = inst.ty == Type::VOID || !is_address(self.module, inst.ty);
-        let mut operands = Pairs::new();
-        (is_free_to_go && is_plain && self.match_up(pair, 0, &mut operands)).then_some(operands)
-    }
-
-    fn match_up(&self, pair: Pair, depth: usize, differing: &mut Pairs) -> bool {
-        let Self { module, body, .. } = *self;
-        let shape =
-            |value: Value| (body[value].op, body[value].ty, body[value].imm, body[value].flags, body.args(value).len());
-        if !pair.iter().all(|value| value.is_local())
-            || shape(pair[0]) != shape(pair[1])
-            || depth > MAX_ADDRESS_DEPTH
-            || body.args(pair[0]).len() > 8
-        {
-            return false;
-        }
-        let op = body[pair[0]].op;
-        let may_differ = |position: usize, [a, b]: Pair| match op {
-            Op::Store => position == 1,
-            Op::ImageWrite if position == 2 => true,
-            Op::FConvert | Op::UConvert | Op::SConvert => true,
-            // Code is better for knowing a constant, and some operands must be one.
-            _ if !a.is_local() || !b.is_local() => false,
-            Op::Access => self.may_diverge(pair[0], position),
-            _ => op.effect() == Effect::Speculatable || op.is(shirr_ir::Traits::LANEWISE) || position == 1,
-        };
-        let is_shareable = match op {
-            Op::Load | Op::ImageRead if pair.iter().any(|&read| self.memory.source(module, body, read).is_volatile) => {
-                false
-            }
-            Op::Store | Op::ImageWrite => depth == 0,
-            Op::Access => body
-                .args(pair[0])
-                .iter()
-                .enumerate()
-                .skip(1)
-                .all(|(at, index)| !index.is_local() || self.may_diverge(pair[0], at)),
-            Op::Load if depth > 0 => {
-                module.types[body[pair[0]].ty] == TypeData::Sampler || module.types.as_image(body[pair[0]].ty).is_some()
-            }
-            _ if depth > 0 => matches!(op, Op::Combine | Op::ImageOf),
-            _ => matches!(op.effect(), Effect::Speculatable | Effect::Guarded),
-        };
-        is_shareable
-            && (depth == 0 || !pair.iter().any(|&value| self.is_ordered(value)))
-            && operand_pairs(body, pair).enumerate().all(|(position, operands)| {
-                let [ty, other] = operands.map(|value| module.type_of(body, value));
-                if is_address(module, ty) {
-                    let is_fixed =
-                        operands[0] == operands[1] && body.op_of(operands[0]).is_none_or(|op| op == Op::Variable);
-                    return is_fixed || self.match_up(operands, depth + 1, differing);
-                }
-                if operands[0] != operands[1] {
-                    differing.push(operands);
-                }
-                operands[0] == operands[1] || (ty == other && may_differ(position, operands))
-            })
-    }
-
-    /// Whether an `access` may have another index at `position` in each invocation. One that picks a descriptor may
-    /// not, and it may be uniform within an arm only.
-    fn may_diverge(&self, access: Value, position: usize) -> bool {
-        let base = self.body.args(access)[0];
-        match self.module.types.pointee(self.module.type_of(self.body, base)) {
-            Some((StorageClass::Function | StorageClass::Private | StorageClass::Workgroup, _)) => true,
-            Some((StorageClass::StorageBuffer | StorageClass::Uniform, whole)) => {
-                position > 1
-                    || !self
-                        .module
-                        .types
-                        .part(whole, 0)
-                        .and_then(|part| self.module.types.as_struct(part))
-                        .is_some_and(is_block)
-            }
-            _ => false,
-        }
+        let shared_uses = self.open.get(&pair).copied().unwrap_or(0);
+        pair.iter().all(|value| self.uses[value.index()] == shared_uses).then(|| self.comparer.differences(pair))?
     }
 
     /// Notes that the arms must give these. Returns the cost of those that are new, and how many no region can give.
@@ -228,41 +135,34 @@ impl Pairer<'_> {
     }
 
     fn result_cost(&self, pair: Pair) -> (i32, i32) {
-        let ty = self.module.type_of(self.body, pair[0]);
+        let Comparer { module, body, .. } = self.comparer;
+        let ty = module.type_of(body, pair[0]);
         // A product that is parted from its sum can no longer be fused with it.
         let products =
-            pair.iter().filter(|&&value| matches!(self.body.op_of(value), Some(Op::FMul | Op::FDiv))).count() as i32;
+            pair.iter().filter(|&&value| matches!(body.op_of(value), Some(Op::FMul | Op::FDiv))).count() as i32;
         let cost = if self.level == Level::Size { 1 } else { lanes(ty) as i32 * (1 + products) };
-        (cost, is_storage_only(self.module, ty).into())
+        (cost, is_storage_only(module, ty).into())
     }
 
     fn cost(&self, value: Value) -> i32 {
-        let cost = match self.body[value].op {
+        let Comparer { module, body, .. } = self.comparer;
+        let cost = match body[value].op {
             _ if self.level == Level::Size => 1,
-            Op::Load if !self.is_ordered(value) => 1,
+            Op::Load if !self.comparer.is_ordered(value) => 1,
             Op::Load | Op::Store | Op::ImageWrite => SLOW,
-            _ => rough_cost(self.module, self.body, value),
+            _ => rough_cost(module, body, value),
         };
         cost as i32
     }
 
     /// What the arms must give, so that `shared` and the old results `given` can be computed after them.
     fn results(&self, mut given: Pairs, shared: &[Pair]) -> Vec<Pair> {
-        shared.iter().for_each(|&pair| _ = self.match_up(pair, 0, &mut given));
+        given.extend(shared.iter().filter_map(|&pair| self.comparer.differences(pair)).flatten());
         given.sort_unstable();
         given.dedup();
         // `shared` is sorted by its first values, downwards.
         given.into_iter().filter(|pair| shared.binary_search_by(|other| pair.cmp(other)).is_err()).collect()
     }
-}
-
-fn is_block(data: &shirr_ir::StructData) -> bool {
-    use shirr_ir::spirv::Decoration;
-    data.decorations.has(Decoration::Block) || data.decorations.has(Decoration::BufferBlock)
-}
-
-fn operand_pairs(body: &Body, [a, b]: Pair) -> impl Iterator<Item = Pair> {
-    body.args(a).iter().zip(body.args(b)).map(|(&a, &b)| [a, b])
 }
 
 fn copy_shared(out: &mut Copier, plans: &[Plan]) {
@@ -278,10 +178,8 @@ fn copy_shared(out: &mut Copier, plans: &[Plan]) {
     let mut value = Value::local(0);
     while value < old.next_value() {
         let (inst, mut next) = (old[value], value.offset(1));
-        match Some(inst)
-            .filter(|inst| matches!(inst.op, Op::Exit | Op::End))
-            .and_then(|inst| plan_at.get(&inst.region()))
-        {
+        let plan = if matches!(inst.op, Op::Exit | Op::End) { plan_at.get(&inst.region()) } else { None };
+        match plan {
             Some(plan) if inst.op == Op::Exit => {
                 let arm = usize::from(value > plan.diamond.middle);
                 let given: SmallVec<[Value; 8]> = plan.results.iter().map(|pair| out.get(pair[arm])).collect();
@@ -304,10 +202,9 @@ fn write_tail(out: &mut Copier, plan: &Plan) {
     let old = out.old;
     let mut joined: HashMap<Pair, Value> = HashMap::new();
     for &pair in &plan.results {
-        let flags = pair.map(|value| if value.is_local() { old[value].flags } else { Default::default() });
+        let flags = pair.map(|value| if value.is_local() { old[value].flags } else { Flags::empty() });
         let ty = out.module.type_of(old, pair[0]);
-        let flags =
-            (flags[0] | flags[1]) & shirr_ir::Flags::NON_UNIFORM | flags[0] & flags[1] & shirr_ir::Flags::RELAXED;
+        let flags = (flags[0] | flags[1]) & Flags::NON_UNIFORM | flags[0] & flags[1] & Flags::RELAXED;
         joined.insert(pair, out.body.push(Op::Result, ty, 0, flags, []));
     }
     for &pair in plan.shared.iter().rev() {
@@ -315,7 +212,7 @@ fn write_tail(out: &mut Copier, plan: &Plan) {
     }
     for (result, pair) in old.outputs(plan.diamond.end).zip(operand_pairs(old, plan.diamond.exits())) {
         let value = join(out, &mut joined, pair);
-        let value = crate::passes::inspect::substitute(out, old[result].flags, value);
+        let value = substitute(out, old[result].flags, value);
         out.set(result, value);
     }
 }

@@ -21,7 +21,8 @@ const MAX_FOLLOWED: usize = 64;
 const MAX_MERGES: usize = 64;
 const MAX_OUTPUTS: usize = 256;
 
-/// Makes the needless guards' tests constant, for [`clean`](crate::passes::clean) to remove. Returns whether there were any.
+/// Makes the needless guards' tests constant, for [`clean`](crate::passes::clean) to remove. Returns whether there were
+/// any.
 pub fn drop_loop_guards(module: &mut Module, function: Func) -> bool {
     let body = &module.functions[function].body;
     if !contains(body, Op::AllLanes) {

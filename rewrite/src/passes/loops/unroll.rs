@@ -1,5 +1,6 @@
 //! Writing out the trips of loops that constants count.
 
+use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Body, Copier, Effect, Func, Hints, MAX_REGION_DEPTH, Module, Op, Regions, Type, Value};
 use smallvec::SmallVec;
 
@@ -14,7 +15,8 @@ const HINTED_SIZE: usize = 8192;
 const INDEXING_SIZE: usize = 2048;
 const PLAIN_SIZE: usize = 96;
 const MAX_TRIPS: usize = 256;
-/// A few trips with one way out may become more: drivers would unroll them too, and the e-graph shares more than they do.
+/// A few trips with one way out may become more: drivers would unroll them too, and the e-graph shares more than they
+/// do.
 const FEW_TRIPS: usize = 8;
 const FEW_TRIPS_SIZE: usize = 600;
 
@@ -71,14 +73,9 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
             }
             Op::End if body[inst.region()].op == Op::Loop => {
                 let (region, trip_size) = (inst.region(), size - starts.pop().unwrap_or(0));
-                // Copies of a loop that stays gain nothing.
-                let is_futile = last_kept > Some(region) && !indexes_local[region.index()];
-                let has_one_exit = edges.of(region).filter(|&edge| body[edge].op == Op::Exit).count() == 1;
-                let most =
-                    most_trips(Hints(body[region].imm), level, indexes_local[region.index()], has_one_exit, trip_size);
-                let most = most.map(|most| most.min(if is_futile { 1 } else { 1 + *budget / trip_size }));
                 let this = Loop { module, body, regions, edges: &edges, region };
-
+                let most = most_trips(this, level, indexes_local[region.index()], last_kept > Some(region), trip_size);
+                let most = most.map(|most| most.min(1 + *budget / trip_size));
                 let counted = |test| Some(Choice { region, trips: this.trips(test, most?)?, test: test.region });
                 let tests = this.tests();
                 let is_counted_by_outer =
@@ -107,17 +104,21 @@ fn choose(module: &Module, body: &Body, regions: &Regions, level: Level, budget:
 fn is_local_array(module: &Module, body: &Body, pointer: Value) -> bool {
     let base = body.base_pointer(pointer);
     body.op_of(base) == Some(Op::Variable)
-        || module.as_global(base).is_some_and(|id| module.globals[id].space == shirr_ir::spirv::StorageClass::Private)
+        || module.as_global(base).is_some_and(|id| module.globals[id].space == StorageClass::Private)
 }
 
 /// The most trips with which a loop is worth unrolling.
-fn most_trips(hints: Hints, level: Level, indexes_local: bool, has_one_exit: bool, trip_size: usize) -> Option<usize> {
+fn most_trips(this: Loop, level: Level, indexes_local: bool, holds_loop: bool, trip_size: usize) -> Option<usize> {
     /// A counter, its test, its step and the markers around them.
     const OVERHEAD: usize = 10;
+    let hints = this.body[this.region].imm;
+    let has_one_exit = this.edges.of(this.region).filter(|&edge| this.body[edge].op == Op::Exit).count() == 1;
     let limit = match level {
-        _ if hints.0 & Hints::KEEP != 0 => return None,
+        _ if hints & Hints::KEEP != 0 => return None,
+        // Copies of a loop that stays gain nothing.
+        _ if holds_loop && !indexes_local => return Some(1),
         Level::Size => return Some(1 + OVERHEAD / 2 / trip_size.saturating_sub(OVERHEAD).max(1)),
-        _ if hints.0 & Hints::EAGER != 0 => HINTED_SIZE,
+        _ if hints & Hints::EAGER != 0 => HINTED_SIZE,
         _ if indexes_local => INDEXING_SIZE,
         _ if has_one_exit && trip_size * FEW_TRIPS > PLAIN_SIZE => {
             return Some((FEW_TRIPS_SIZE / trip_size).clamp(1, FEW_TRIPS));
