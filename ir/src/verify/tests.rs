@@ -72,8 +72,10 @@ fn malformed_text_is_refused() {
     }
 }
 
+type Write = fn(&mut Builder);
+
 /// The error for a body that text cannot spell.
-fn refusal(write: fn(&mut Builder)) -> Error {
+fn refusal(write: Write) -> Error {
     let mut module = Module::default();
     let name = module.text("f");
     let function = module.functions.push(Function::new(Some(name), &[], Type::VOID));
@@ -85,7 +87,7 @@ fn refusal(write: fn(&mut Builder)) -> Error {
 
 #[test]
 fn malformed_bodies_are_refused() {
-    let cases: [(fn(&mut Builder), &str); 6] = [
+    let cases: [(Write, &str); 6] = [
         (|b| _ = b.open(Op::Block, 0, &[]), "ends inside an arm"),
         (|b| _ = b.statement(Op::End, 7, &[]), "no terminator"),
         (|b| _ = b.statement(Op::Return, 0, &[Value::local(9)]), "not visible"),

@@ -60,10 +60,13 @@ struct Parser<'a> {
     depth: usize,
 }
 
+/// A parameter's label, and the flags of its value.
+type ParamLabel<'a> = (&'a str, Flags);
+
 /// A function whose signature has been read.
 struct PendingBody<'a> {
     function: Func,
-    params: Vec<(&'a str, Flags)>,
+    params: Vec<ParamLabel<'a>>,
     position: usize,
 }
 
@@ -279,8 +282,7 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self, keyword: &str) -> Result<()> {
-        let control = keyword.split('.').skip(1).map(|word| read_field(&function_fields(), word));
-        let control = control.fold(Some(0), |all, bits| Some(all? | bits?));
+        let control = keyword.split('.').skip(1).try_fold(0, |all, word| Some(all | read_field(&function_fields(), word)?));
         let control = control.ok_or_else(|| self.tokens.invalid("there is no such function control"))?;
         let id = self.function_id()?;
         let (labels, params) = self.optional_list("(", ")", Self::param)?.into_iter().unzip();
@@ -296,7 +298,7 @@ impl<'a> Parser<'a> {
         self.skip_body(id, labels)
     }
 
-    fn param(&mut self) -> Result<((&'a str, Flags), (Type, Decorations))> {
+    fn param(&mut self) -> Result<(ParamLabel<'a>, (Type, Decorations))> {
         let label = self.tokens.label('%')?;
         self.tokens.expect(":")?;
         let ty = self.ty()?;
@@ -304,7 +306,7 @@ impl<'a> Parser<'a> {
         Ok(((label, flags), (ty, self.decorations()?)))
     }
 
-    fn skip_body(&mut self, function: Func, params: Vec<(&'a str, Flags)>) -> Result<()> {
+    fn skip_body(&mut self, function: Func, params: Vec<ParamLabel<'a>>) -> Result<()> {
         self.tokens.expect("{")?;
         self.bodies.push(PendingBody { function, params, position: self.tokens.position });
         while !matches!(self.tokens.peek(), "}" | "") {
