@@ -58,7 +58,7 @@ pub const LOWER: Property = Property {
     options: &["-t dxil -O0", "-t dxil -O", "-t ptx -O0", "-t ptx -O"],
     takes_turns: false,
     check: &|program, options, reference| {
-        let frozen = program.inputs.specs.iter().map(|&(id, bits)| (id.into(), bits.into()));
+        let frozen = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into()));
         let options = Options { defaults: frozen.collect(), freeze_constants: true, ..options.clone() };
         let source = Module::from_ir(program.module.clone()).map_err(|error| error.to_string())?;
         match observe(&source, &options, "", &[]) {

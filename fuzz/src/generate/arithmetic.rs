@@ -165,7 +165,7 @@ impl Generator<'_, '_> {
             let keeps_lanes = op == Op::Bitcast;
             let fits = |other: &&Scalar| {
                 **other != scalar
-                    && total % other.bits() == 0
+                    && total.is_multiple_of(other.bits())
                     && total / other.bits() <= 4
                     && (other.bits() == scalar.bits()) == keeps_lanes
             };
