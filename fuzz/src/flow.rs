@@ -132,7 +132,7 @@ pub fn program(seed: u64) -> String {
         open: vec![],
         next: 0,
         fuel: 3 + seed as u32 % 24,
-        votes: seed % 2 == 0,
+        votes: seed.is_multiple_of(2),
     };
     let hash = generator.define("imul %lane, 0x85ebca6b".into());
     generator.arms("block".into(), &[""], hash);

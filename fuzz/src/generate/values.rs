@@ -63,14 +63,15 @@ impl Generator<'_, '_> {
 
     /// Any type that a local variable may have.
     pub(super) fn any_type(&mut self) -> Type {
-self.nested_type(2)
-}
+        self.nested_type(2)
+    }
 
-fn nested_type(&mut self, array_depth: u32) -> Type {
+    fn nested_type(&mut self, array_depth: u32) -> Type {
         match self.choices.below(10) {
             0..7 => self.numeric_type(),
             7 => self.matrix_type().unwrap_or(Type::U32),
-            8 if array_depth > 0 => { let (element, length) = (self.nested_type(array_depth - 1), 1 + self.choices.below(4));
+            8 if array_depth > 0 => {
+                let (element, length) = (self.nested_type(array_depth - 1), 1 + self.choices.below(4));
                 let length = Some(self.out.module.constants.u32(length));
                 self.out.module.types.intern(TypeData::Array { element, length, stride: None })
             }

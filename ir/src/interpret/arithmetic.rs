@@ -158,7 +158,9 @@ impl Machine<'_> {
         }
         let nudged: SmallVec<[Number; 4]> = args.iter().map(|&arg| self.nudge(arg.clone())).collect();
         let result = evaluate(op, ty, imm, &nudged.iter().collect::<SmallVec<[_; 4]>>());
-        result.filter(|result| !any_lane(result, |scalar, bits| !scalar.decode(bits).is_finite()))
+        result
+            .filter(|result| !any_lane(result, |scalar, bits| !scalar.decode(bits).is_finite()))
+            .map(|result| self.nudge(result))
     }
 
     /// Moves each float by a few units in its last place, and gives each zero either sign.

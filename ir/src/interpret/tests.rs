@@ -78,6 +78,13 @@ fn comparison_allows_what_the_language_does() {
     let (divided, multiplied) = (quotient("fdiv %x, 1.1"), quotient("fmul %x, 0.90909094"));
     assert_eq!(difference(&divided, &multiplied, false), None);
     assert!(difference(&divided, &multiplied, true).is_some());
+    // Near zero, this function's result hardly moves with its operand, but a device may still round it differently.
+    let power = |then: &str| {
+        format!(
+            "%x = load @f[0, %i]; %s = fmul %x, 0.001; %y = exp2 %s; %z = {then}; %w = bitcast %z; store @a[0, %i], %w"
+        )
+    };
+    assert_eq!(difference(&power("copy %y"), &power("fmul %y, 1.0000001"), false), None);
     assert_eq!(difference("%x = shl %i, 32; store @a[0, %i], %x", "store @a[0, %i], 5", true), None);
     assert_eq!(difference("store @a[0, 0], %i", "store @a[0, 0], 3", true), None);
 }

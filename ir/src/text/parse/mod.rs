@@ -282,7 +282,8 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self, keyword: &str) -> Result<()> {
-        let control = keyword.split('.').skip(1).try_fold(0, |all, word| Some(all | read_field(&function_fields(), word)?));
+        let control =
+            keyword.split('.').skip(1).try_fold(0, |all, word| Some(all | read_field(&function_fields(), word)?));
         let control = control.ok_or_else(|| self.tokens.invalid("there is no such function control"))?;
         let id = self.function_id()?;
         let (labels, params) = self.optional_list("(", ")", Self::param)?.into_iter().unzip();
