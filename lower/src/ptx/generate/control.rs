@@ -109,7 +109,9 @@ impl Generator<'_, '_> {
                     bail!(Internal, "an exit of no region")
                 };
                 let continues = inst.op == Op::Continue;
-                self.hand_over(args, if continues { inst.region() } else { self.regions.end(inst.region()) });
+                if self.bare_exit(inst.region()) != Some(value) {
+                    self.hand_over(args, if continues { inst.region() } else { self.regions.end(inst.region()) });
+                }
                 self.jump(target + usize::from(continues));
             }
             Op::Return | Op::Unreachable => {
@@ -149,6 +151,9 @@ impl Generator<'_, '_> {
         self.slots[region.index()].held = Held::Region(self.targets.len());
         let end_of_arm = self.regions.arm(region).map_or(self.body.next_value(), |arm| self.regions.next(arm));
         self.push_target(self.convergence.needs_mask(end, end_of_arm) && self.convergence.loses_lanes(region));
+        if let Some(exit) = self.bare_exit(region) {
+            self.hand_over(self.body.args(exit), end);
+        }
         let (op, is_masked) = (self.body[region].op, self.convergence.needs_mask(region, end));
         match op {
             Op::If => self.open_if(args[0], is_masked && self.convergence.varies(args[0])),
@@ -156,6 +161,14 @@ impl Generator<'_, '_> {
             Op::Loop => self.open_loop(region, is_masked && self.convergence.varies(region)),
             _ => {}
         }
+    }
+
+    /// The exit of an `if` that is all there is to one of its arms. Its results are written before the branch, so that
+    /// the arm is empty and the assembler can update them in place.
+    fn bare_exit(&self, region: Value) -> Option<Value> {
+        let arms = (self.body[region].op == Op::If).then(|| [self.regions.next(region), region])?;
+        let leaves = |first: &Value| self.body[*first].op == Op::Exit && self.body[*first].region() == region;
+        arms.into_iter().map(|arm| arm.offset(1)).find(leaves)
     }
 
     fn set_next_arm(&mut self, label: Label, mask: Value) {
