@@ -20,6 +20,12 @@ pub(super) fn read_lane(bytes: &[Option<u8>], scalar: Scalar) -> Option<u64> {
     Some(if scalar == Scalar::Bool { u64::from(bits != 0) } else { bits })
 }
 
+/// A physical pointer that was made from an integer may point into the middle of a lane.
+fn aligned(pointer: Pointer) -> Step<Pointer> {
+    let width = pointer.stored.ty.scalar().map_or(1, Scalar::bytes);
+    if pointer.offset % i64::from(width) == 0 { Ok(pointer) } else { Err(Stop::Undefined("a misaligned access")) }
+}
+
 /// What a pointer points into. Several views may show one allocation.
 #[derive(Clone, Copy, Debug, Default)]
 struct View {
@@ -266,7 +272,7 @@ impl Machine<'_> {
     }
 
     pub fn load(&mut self, pointer: Pointer, invocation: usize) -> Step<Datum> {
-        let ty = pointer.stored.ty;
+        let ty = aligned(pointer)?.stored.ty;
         if let Some(count) = self.count_parts(ty)? {
             let parts = (0..count).map(|index| self.load(self.part(pointer, index), invocation));
             return parts.collect::<Step<_>>().map(Datum::Aggregate);
@@ -290,6 +296,7 @@ impl Machine<'_> {
     /// A store past the end of a buffer is dropped, as with robust buffer access.
     pub fn store(&mut self, pointer: Pointer, datum: &Datum, invocation: usize) -> Step {
         self.spend(1)?;
+        aligned(pointer)?;
         match datum {
             Datum::Absent => Ok(()),
             Datum::Aggregate(parts) => parts
