@@ -91,3 +91,12 @@ fn output_does_not_depend_on_the_run_or_the_thread() {
         if outputs() == elsewhere { Ok(()) } else { Err("the outputs differ".into()) }
     });
 }
+
+#[test]
+fn repeating_one_decision_gives_a_small_program() {
+    for byte in 0..=u8::MAX {
+        let module = generate(&[byte; 200], Profile::Interpreter).module;
+        ir::verify(&module).unwrap();
+        assert!(module.functions.values().all(|function| function.body.len() < 20_000), "byte {byte}");
+    }
+}

@@ -46,6 +46,8 @@ impl<'m> Walker<'m> {
         let body = &function.body;
         self.types.clear();
         self.visible.clear();
+        self.types.reserve(body.len());
+        self.visible.reserve(body.len());
         let malformed = |value: Value| move |complaint| (value, error!(Invalid, "{complaint}"));
         let params = function.params.iter().map(|param| param.0.signless());
         self.expect_outputs(body, 0, Op::Param, params).map_err(malformed(Value::local(0)))?;

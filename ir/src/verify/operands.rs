@@ -66,7 +66,7 @@ fn check_row(Use { op, ty, types, .. }: Use) -> Check {
         Kind::Fixed(fixed) => ty == fixed,
         Kind::Any | Kind::Rest => true,
     };
-    require(kinds.iter().zip(types).all(|(&kind, &ty)| fits(kind, ty)) && fits(info.result, ty), MISMATCH)
+    require((0..kinds.len()).all(|at| fits(kinds[at], types[at])) && fits(info.result, ty), MISMATCH)
 }
 
 fn total_bits(ty: Type) -> Option<u32> {
