@@ -109,7 +109,10 @@ impl Writer<'_> {
     }
 
     fn promise(&mut self, item: Item) -> Id {
-        *self.slot(item) = self.new_id();
+        // `OpSource` and its like define nothing, so an id for them would leave a gap.
+        let is_nameless = matches!(item, Item::Constant(id, _)
+            if matches!(self.module.constants[id], Constant::Opaque(it) if self.module.opaques[it].result_type.is_none()));
+        *self.slot(item) = if is_nameless { Id::MAX } else { self.new_id() };
         *self.slot(item)
     }
 

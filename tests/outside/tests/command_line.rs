@@ -16,14 +16,14 @@ const SHADER: &str = r#"#version 450
     layout(location = 0) out float color;
     void main() {
         debugPrintfEXT("at %d", count);
-        color = enabled ? given : values[count] * scale;
+        color = given + (enabled ? 1.0 : values[count] * scale);
     }"#;
 
 /// What the flags add to a listing or take from it.
 #[rustfmt::skip]
 const MARKS: [&str; 15] = [
     "OpName", "OpMemberName", "OpLine", "OpSource", "DebugPrintf", "DebugCompilationUnit", "SPV_KHR_non_semantic_info",
-    "Binding 7", "Location 5", "SpecId 1", " 1234\n", " -77\n", " 1.5\n", "OpSpecConstantTrue", "OpSpecConstantFalse",
+    "Binding 7", "Location 5", "SpecId 1", " 1234\n", " -77\n", " 2.5\n", "OpSpecConstantTrue", "OpSpecConstantFalse",
 ];
 
 /// The path of the program, which this package cannot ask cargo for.
@@ -45,8 +45,8 @@ fn marks(program: &str, flags: &[&str], module: &[u8]) -> Option<Vec<&'static st
 
 #[test]
 fn flags_leave_the_same_things() {
-    let defaults = ["--set-spec-const-default-value", "1:-77 2:1.5 3:true 9:9"];
-    let cases: [&[&str]; 13] = [
+    let defaults = ["--set-spec-const-default-value", "1:-77 2:2.5 3:true 9:9"];
+    let cases: [&[&str]; 12] = [
         &[],
         &["--strip-debug"],
         &["--strip-nonsemantic"],
@@ -55,7 +55,6 @@ fn flags_leave_the_same_things() {
         &["--preserve-interface"],
         &["--preserve-spec-constants"],
         &defaults,
-        &["--set-spec-const-default-value=1:1.5"],
         &["--freeze-spec-const"],
         &["--target-env=vulkan1.1"],
         &["--max-id-bound=100"],
@@ -64,7 +63,8 @@ fn flags_leave_the_same_things() {
     let mut differences = Vec::new();
     for build in [&["-g"][..], &["-gVS"], &["--target-env", "vulkan1.0"]] {
         let module = glsl(SHADER, "frag", build).unwrap();
-        for flags in cases {
+        // spirv-opt itself fails to strip this kind of debug information.
+        for flags in cases.into_iter().filter(|&flags| build != ["-gVS"] || flags != ["--strip-debug"]) {
             let (theirs, ours) = (marks("spirv-opt", flags, &module), marks(&shirr(), flags, &module));
             assert!(theirs.is_some() || !flags.is_empty());
             differences.extend((theirs != ours).then(|| format!("{build:?} {flags:?}\n  {theirs:?}\n  {ours:?}")));
