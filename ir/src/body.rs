@@ -154,6 +154,24 @@ impl Body {
         (first as u32, (self.args.len() - first).try_into().expect("at most MAX_ARGS operands"))
     }
 
+    /// Appends an instruction of another body, with `map` applied to its operands and to the region that it names.
+    /// Every pass spends much of its time here.
+    #[inline(always)]
+    pub(crate) fn push_copy(&mut self, from: &Self, old: Value, map: impl Fn(Value) -> Value) -> Value {
+        let (value, mut inst) = (self.next_value(), from[old]);
+        if inst.op.names_region() {
+            inst.imm = map(inst.region()).0;
+        }
+        inst.first_arg = self.args.len() as u32;
+        // For one or two operands, a plain loop is far shorter than the vectorized one that `extend` becomes.
+        for &arg in from.args(old) {
+            self.args.push(map(arg));
+        }
+        self.insts.push(inst);
+        self.origins.push(from.origin(old));
+        value
+    }
+
     /// Gives an instruction a new list of at most [`MAX_ARGS`] operands.
     #[inline]
     pub fn set_args(&mut self, value: Value, args: impl IntoIterator<Item = Value>) {

@@ -52,11 +52,7 @@ impl<'m, 'old> Copier<'m, 'old> {
     #[inline]
     pub fn copy(&mut self, old: Value) -> Value {
         let Self { builder, became, .. } = self;
-        let get = |old: Value| became.get(old.index()).copied().unwrap_or(old);
-        let inst = self.old[old];
-        let imm = if inst.op.names_region() { get(inst.region()).index() as u32 } else { inst.imm };
-        let new = builder.body.push(inst.op, inst.ty, imm, inst.flags, self.old.args(old).iter().map(|&arg| get(arg)));
-        *builder.body.origin_mut(new) = self.old.origin(old);
+        let new = builder.body.push_copy(self.old, old, |old| became.get(old.index()).copied().unwrap_or(old));
         self.set(old, new);
         new
     }

@@ -38,7 +38,8 @@ pub(super) fn weights(graph: &Graph, survey: &Survey) -> Vec<i64> {
         let stays = |region: &Value| region.index() <= graph[id].ready as usize;
         LOOP_WEIGHT.pow(loops.take(16).filter(stays).take(MAX_LOOP_DEPTH as usize).count() as u32)
     };
-    (0..graph.len()).map(|index| if graph.context.is_for_speed { weight(index.into()) } else { 1 }).collect()
+    let is_in_loop = |id: Id| graph.context.is_for_speed && survey.loops[graph[id].home as usize] != Value::NONE;
+    (0..graph.len()).map(Id::from).map(|id| if is_in_loop(id) { weight(id) } else { 1 }).collect()
 }
 
 impl<'g, 'a> Selection<'g, 'a> {

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use egg::Id;
 use hashbrown::HashMap;
-use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Value};
+use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Type, Value};
 
 use super::assumptions::Assumptions;
 use super::graph::Graph;
@@ -185,7 +185,13 @@ impl Importer<'_, '_, '_> {
         self.history.write(self.survey.clobbers[value.index()], pointer);
         if let Some(pointer) = pointer {
             self.history.saw(self.graph, pointer, args[1]);
-            return pointer;
+        }
+        // Nothing asks for the class of a statement, so it need not have one of its own.
+        if inst.ty == Type::VOID
+            && self.survey.uses[value.index()] == 0
+            && let Some(&any) = args.first()
+        {
+            return any;
         }
         let facts = match inst.op {
             Op::Result => self.results.pop(),

@@ -57,7 +57,7 @@ struct Placer<'p, 'a> {
 
 impl Placer<'_, '_> {
     fn demand(&mut self, operands: &[Id], slot: Value, feeds_convergent: bool) {
-        for &operand in operands {
+        for &operand in operands.iter().filter(|&&id| self.graph.node(id).op().is_some()) {
             let previous = std::mem::replace(&mut self.last_uses[usize::from(operand)], self.uses.len() as u32);
             self.uses.push(Use { slot, feeds_convergent, previous });
         }
