@@ -123,7 +123,9 @@ impl Importer<'_, '_, '_> {
             }
             facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
         }
-        self.graph.is_sensitive = self.survey.sensitivity[value.index()] > 0;
+        // Half floats overflow so soon that the order of their products is rarely an accident.
+        let is_half_product = inst.ty.element() == Type::F16 && matches!(inst.op, Op::FMul | Op::FDiv);
+        self.graph.is_sensitive = is_half_product || self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
         let (operands, known) = (Args::from_slice(&node.args), self.graph.len());

@@ -24,6 +24,7 @@ use self::explain::Explanation;
 use self::extract::Selection;
 use self::graph::Graph;
 use self::place::Schedule;
+pub(crate) use self::polynomial::LARGEST_COEFFICIENT;
 use self::survey::Survey;
 use crate::memory::Memory;
 use crate::{CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};

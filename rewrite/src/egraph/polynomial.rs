@@ -13,6 +13,9 @@ const MAX_OPENED: u32 = 64;
 /// How many terms multiplying out may give.
 const MAX_PRODUCT_TERMS: usize = 12;
 
+/// A factor beyond this or its reciprocal is taken to keep a product in range, and so to be where it is on purpose.
+pub(crate) const LARGEST_COEFFICIENT: f64 = (1u32 << 30) as f64;
+
 /// A scalar, a vector or one lane of a vector, that a monomial is multiplied or divided by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Factor {
@@ -227,6 +230,11 @@ impl<'f, 'a> Flattener<'f, 'a> {
         }
         let mut product = Polynomial::new();
         for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
+            let is_extreme =
+                |size: f64| size > LARGEST_COEFFICIENT || (size != 0.0 && size < 1.0 / LARGEST_COEFFICIENT);
+            if [a.coefficient, b.coefficient, a.coefficient * b.coefficient].map(f64::abs).into_iter().any(is_extreme) {
+                return None;
+            }
             self.has_merged |= a.is_scaled() && b.is_scaled();
             let mut factors = SmallVec::from_slice(&a.factors);
             factors.extend_from_slice(&b.factors);

@@ -58,7 +58,10 @@ impl Graph<'_> {
         let is_polynomial =
             matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix | Op::MatrixTimesVector)
                 && node.imm == 0;
-        if !is_polynomial || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN) {
+        if !is_polynomial
+            || node.ty.element() == Type::F16
+            || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN)
+        {
             return;
         }
         if op == Op::MatrixTimesVector {

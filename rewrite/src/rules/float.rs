@@ -2,6 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
+use crate::egraph::LARGEST_COEFFICIENT as LARGE;
 use crate::{RuleSet, rules};
 
 #[rustfmt::skip]
@@ -22,7 +23,7 @@ pub(super) static RULES: RuleSet = rules! {
     fmul_negations:  (FMul (FNeg x) (FNeg y)) => (FMul x y);
     fmul_negation:   (FMul (FNeg x) k) => (FMul x (FNeg k));
     fmul_constants:  (FMul (FMul x k) m) => (FMul x (FMul k m)), needs ROUNDING;
-    fmul_constant_last: (FMul (FMul x k) y) <=> (FMul (FMul x y) k), needs ROUNDING;
+    fmul_constant_last: (FMul (FMul x k) y) <=> (FMul (FMul x y) k), if (FLt (FAbs k) {LARGE}), if (FLt {1.0 / LARGE} (FAbs k)), needs ROUNDING;
     fmul_reciprocal: (FMul x (FDiv 1 y)) <=> (FDiv x y), needs ROUNDING;
     fmul_fourth:     (FMul (FMul (FMul x x) x) x) <=> (FMul (FMul x x) (FMul x x)), needs ROUNDING;
     fmul_abs_square: (FMul (FAbs x) (FAbs x)) => (FMul x x);
