@@ -3,12 +3,14 @@
 use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Body, Effect, Func, Module, Op, SecondaryMap, Value};
 
-use crate::passes::calls::CallGraph;
+use crate::passes::calls::{CallGraph, remove_unreachable_functions};
 use crate::passes::inspect::Mergeable;
 
 /// Turns each pointer parameter into a value if every caller fills a variable just for the call. The variables that
 /// are left on both sides are easy to promote. Returns whether anything changed.
 pub fn pass_by_value(module: &mut Module) -> bool {
+    // Their calls would keep the old signatures.
+    remove_unreachable_functions(module);
     let (graph, mergeable) = (CallGraph::new(module), Mergeable::new(module));
     let mut by_value: SecondaryMap<Func, Vec<bool>> = SecondaryMap::new();
     for &function in graph.order.iter().filter(|&&function| !graph.functions[function].is_root) {
