@@ -16,6 +16,10 @@ use super::resources::{Resources, Role};
 use super::selection::{is_instruction, operation};
 use super::{Call, DxOp, Stages};
 
+/// Devices clamp a sample's bias to this range, and the validator refuses a constant outside it.
+const LOWEST_BIAS: f64 = -16.0;
+const HIGHEST_BIAS: f64 = 15.99;
+
 pub(super) fn lower(module: &mut Module, function: Func, freedoms: Freedoms, resources: &mut Resources) -> Result<()> {
     let old = std::mem::take(&mut module.functions[function].body);
     let mut lowering = Instructions { copier: Copier::new(module, &old), resources, freedoms, error: None };
@@ -68,6 +72,14 @@ impl Instructions<'_> {
                 let resource = self.copier.module.known(args[1]).map(|index| &self.resources.list[index as usize]);
                 args[2] = self.in_bounds(args[2], resource.and_then(|resource| resource.count));
             }
+            Some(DxOp::SampleBias | DxOp::SampleCmpBias) => {
+                let at = args.len() - 2;
+                if let Some(bias) = self.copier.module.known(args[at]).map(|bits| Scalar::F32.decode(bits)) {
+                    args[at] = self
+                        .literal(Type::F32, if bias.is_nan() { 0.0 } else { bias.clamp(LOWEST_BIAS, HIGHEST_BIAS) });
+                }
+            }
+            Some(DxOp::QuadReadLaneAt) => args[1] = self.in_bounds(args[1], Some(4)),
             Some(op) if op.info().stages == Stages::Derivatives && args.len() == 1 && !args[0].is_local() => {
                 return Ok(self.copier.bits(inst.ty, 0));
             }

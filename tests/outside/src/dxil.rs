@@ -12,8 +12,17 @@ pub fn validate(container: &[u8]) -> Checked {
     dxc::validate(container).map_err(|why| format!("{why}\n{}", dxc::disassemble(container).unwrap_or_default()))
 }
 
-/// The SPIR-V that dxil-spirv makes of a container, if `spirv-val` accepts it.
+/// The SPIR-V that dxil-spirv makes of a container.
+///
+/// Its version 2.72 finds no structure for some valid control flow, which `spirv-val` then shows, and turns
+/// `exp2(exp2(x))` into `x`. Both are errors here.
 pub fn translate(container: &[u8]) -> Checked<Vec<u8>> {
+    let listing = dxc::disassemble(container)?;
+    let powers = || listing.lines().filter(|line| line.ends_with("; Exp(value)"));
+    let results = || powers().filter_map(|line| line.split_whitespace().next());
+    if powers().any(|line| results().any(|result| line.contains(&format!(" {result})")))) {
+        return Err("dxil-spirv mistranslates a power of a power".into());
+    }
     let spirv = run_on("dxil-to-spirv", &[""; 0], "shader.dxil", container)?;
     let flags = ["--target-env", "vulkan1.3", "--scalar-block-layout"];
     run_on("spirv-val", &flags, "translated.spv", &spirv).map(|_| spirv)

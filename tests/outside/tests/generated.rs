@@ -66,7 +66,7 @@ fn valid_dxil(program: &Program, options: &Options) -> Checked<Result<Vec<u8>, S
     }
 }
 
-/// dxil-spirv fails to find a structure for some valid control flow, and such a program cannot be run.
+/// A program that dxil-spirv cannot translate is not compared.
 fn through_dxil_spirv(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
     match valid_dxil(program, options)?.and_then(|container| dxil::translate(&container)) {
         Ok(translated) => Ok(reference.judge(&Ok(dxil::dispatch(&translated, &program.inputs)?), false)),
