@@ -66,7 +66,6 @@ fn valid_dxil(program: &Program, options: &Options) -> Checked<Result<Vec<u8>, S
     }
 }
 
-/// dxil-spirv fails to find a structure for some valid control flow, and such a program cannot be run.
 /// Whether a DXIL listing has an `Exp` whose operand is another.
 fn has_nested_exp(listing: &str) -> bool {
     let calls = || listing.lines().filter(|line| line.contains("; Exp("));
@@ -74,7 +73,7 @@ fn has_nested_exp(listing: &str) -> bool {
     results.any(|result| calls().any(|line| line.contains(&format!(" {result})"))))
 }
 
-/// A program that dxil-spirv cannot translate is not compared.
+/// dxil-spirv fails to find a structure for some valid control flow, and such a program cannot be run.
 fn through_dxil_spirv(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
     let translate = |container: Vec<u8>| match has_nested_exp(&dxc::disassemble(&container)?) {
         true => Err("dxil-spirv turns `Exp(Exp(x))` into `x`".into()),
