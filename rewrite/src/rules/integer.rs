@@ -24,7 +24,8 @@ pub(super) static RULES: RuleSet = rules! {
     sub_common_term:   (ISub (IAdd x y) (IAdd x z)) => (ISub y z);
     sub_constants:     (ISub k (IAdd x m)) => (ISub (ISub k m) x);
     sub_factor:        (ISub (IMul x y) (IMul x z)) <=> (IMul x (ISub y z));
-    sub_is_remainder:  (ISub x (IMul (UDiv x y) y)) <=> (URem x y);
+    // With a divisor of zero the left side is `x` on every device, whatever the quotient.
+    sub_is_remainder:  (ISub x (IMul (UDiv x y) y)) <=> (URem x y), if (INe y 0);
     neg_neg:           (INeg (INeg x)) => x;
     neg_difference:    (INeg (ISub x y)) => (ISub y x);
 
