@@ -50,7 +50,7 @@ def race_spirv(tools: Tools, shirr: Path, batch: Sequence[Shader]) -> tuple[Race
         for flag in SEARCHES
     ]
     small = quality.spirv(compilers.shirr(shirr, batch, "spirv", "-Os"))
-    return race, [*rows, Quality("SPIR-V", peer, "-Os", Change.between(quality.spirv(theirs), small))]
+    return race, [*rows, Quality("SPIR-V at -Os", peer, "-Os", Change.between(quality.spirv(theirs), small))]
 
 
 def race_from_hlsl(tools: Tools, shirr: Path, batch: Sequence[Shader], target: str) -> tuple[Race, list[Quality]]:

@@ -15,7 +15,7 @@ bitflags::bitflags! {
     }
 }
 
-/// An equation, applied from left to right. Write one with [`rules!`](crate::rules).
+/// An equation, applied from left to right. Write one with [`rules!`](crate::rules!).
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
     /// Its name, for `--explain` and `--skip`.
