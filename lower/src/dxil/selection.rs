@@ -2,7 +2,7 @@
 
 use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Op, Scalar, Traits, Type};
-use shirr_rewrite::{Candidate, Cost, CostModel, RuleSet, UNAVAILABLE, UNIT, rules};
+use shirr_rewrite::{Candidate, CandidateArg, Cost, CostModel, RuleSet, UNAVAILABLE, UNIT, rules};
 
 use super::buffers::is_buffer;
 use super::{DxOp, ShaderModel};
@@ -87,8 +87,11 @@ impl CostModel for Dxil {
         if is_arithmetic && (is_late || !self.is_native(op, ty, operand)) {
             return UNAVAILABLE;
         }
+        let is_zero = |arg: &CandidateArg| arg.splat.zip(ty.scalar()).is_some_and(|(bits, lane)| lane.decode(bits) == 0.0);
         let sixteenths = match op {
             Op::Splat | Op::Shuffle | Op::Insert | Op::ExtractDynamic | Op::InsertDynamic => return UNAVAILABLE,
+            // Drivers drop a plain product with zero, and all that feeds it, but not one inside an operation.
+            Op::FMad | Op::Dot2 | Op::Dot3 | Op::Dot4 if args.iter().any(is_zero) => return UNAVAILABLE,
             Op::Construct | Op::Offset => 0,
             Op::Extract | Op::Bitcast | Op::Access => 4,
             Op::FNeg | Op::FAbs | Op::Saturate => 10,
