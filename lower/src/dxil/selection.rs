@@ -87,7 +87,8 @@ impl CostModel for Dxil {
         if is_arithmetic && (is_late || !self.is_native(op, ty, operand)) {
             return UNAVAILABLE;
         }
-        let is_zero = |arg: &CandidateArg| arg.splat.zip(ty.scalar()).is_some_and(|(bits, lane)| lane.decode(bits) == 0.0);
+        let is_zero =
+            |arg: &CandidateArg| arg.splat.zip(ty.scalar()).is_some_and(|(bits, lane)| lane.decode(bits) == 0.0);
         let sixteenths = match op {
             Op::Splat | Op::Shuffle | Op::Insert | Op::ExtractDynamic | Op::InsertDynamic => return UNAVAILABLE,
             // Drivers drop a plain product with zero, and all that feeds it, but not one inside an operation.

@@ -51,7 +51,8 @@ fn valid_spirv(program: &Program, options: &Options) -> Checked<Vec<u8>> {
 }
 
 fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
-    let outputs = device::dispatch(&valid_spirv(program, options)?, "main", &program.inputs)?;
+    // Left to itself, lavapipe drops a conversion to `f16` and back.
+    let outputs = device::dispatch(&device::as_written(&valid_spirv(program, options)?), "main", &program.inputs)?;
     Ok(reference.judge(&Ok(outputs), false))
 }
 
@@ -80,7 +81,9 @@ fn through_dxil_spirv(program: &Program, options: &Options, reference: &Referenc
         false => dxil::translate(&container),
     };
     match valid_dxil(program, options)?.and_then(translate) {
-        Ok(translated) => Ok(reference.judge(&Ok(dxil::dispatch(&translated, &program.inputs)?), false)),
+        Ok(translated) => {
+            Ok(reference.judge(&Ok(dxil::dispatch(&device::as_written(&translated), &program.inputs)?), false))
+        }
         Err(why) => Ok(Comparison::CannotRun(why)),
     }
 }

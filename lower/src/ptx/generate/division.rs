@@ -86,6 +86,6 @@ mod tests {
             assert!((0..1 << bits).all(|x| (x * multiplier) >> (10 + shift) == x / u128::from(divisor)), "{divisor}");
         }
         assert_eq!(reciprocal(7, 32, 32), (0x1_2492_4925, 3));
-        assert_eq!(reciprocal(u64::MAX - 2, 64, 64), ((1 << 63) + 2, 63));
+        assert_eq!(reciprocal(u64::MAX - 2, 64, 64), ((1 << 62) + 1, 62));
     }
 }

@@ -110,7 +110,7 @@ pub fn as_written(spirv: &[u8]) -> Vec<u8> {
     while let Some(&first) = words.get(at) {
         match Op::from_u32(first & 0xffff) {
             Some(opcode) if opcode.is_type() || opcode == Op::TypeForwardPointer => first_type = first_type.min(at),
-            Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::VectorTimesScalar) => {
+            Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::VectorTimesScalar | Op::FConvert) => {
                 decorations.extend([3 << 16 | Op::Decorate as u32, words[at + 2], Decoration::NoContraction as u32]);
             }
             _ => {}
