@@ -54,12 +54,10 @@ impl Translation {
         let source = ir::parse(&String::from_utf8_lossy(module.compile(&plain)?.bytes()))?;
         // Even under `strict`, the functions of GLSL are only as exact as Vulkan asks.
         let is_approximate = |word: &str| String::from_utf8_lossy(output.bytes()).contains(word);
-        Ok(Self {
-            source,
-            may_race: false,
-            is_exact: options.float == FloatMode::Strict && !is_approximate(".approx") && !is_approximate("tex."),
-            output,
-        })
+        let mut insts = source.functions.values().flat_map(|function| function.body.insts());
+        let has_series = insts.any(|inst| (ir::Op::Tan..=ir::Op::Atanh).contains(&inst.op));
+        let rounds_freely = has_series || is_approximate(".approx") || is_approximate("tex.");
+        Ok(Self { source, may_race: false, is_exact: options.float == FloatMode::Strict && !rounds_freely, output })
     }
 
     /// Each kernel with its entry point.
