@@ -22,6 +22,7 @@ shared float shared_float[4];
                                 floatBitsToUint(vec3(atomicAdd(f, 2.0), atomicExchange(f, 8.0), f)));
 
 void main() {
+    if (gl_WorkGroupID.x != 0u) return;
     uint i = gl_LocalInvocationIndex;
     if (i == 0u) sum = 0.0;
     memoryBarrierBuffer();
