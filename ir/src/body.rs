@@ -232,6 +232,12 @@ impl Body {
         pointer
     }
 
+    /// The opening marker of the region that an arm belongs to.
+    #[inline]
+    pub fn region_of(&self, arm: Value) -> Value {
+        if self[arm].op.opens_region() { arm } else { self[arm].region() }
+    }
+
     /// The results that follow an `end`, or the parameters that follow a `loop`.
     pub fn outputs(&self, marker: Value) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + use<> {
         let (first, op) = (marker.index() + 1, if self[marker].op == Op::End { Op::Result } else { Op::Param });

@@ -90,10 +90,7 @@ impl Layout {
         // Marked first, so that even a struct that holds itself ends the recursion.
         self.structs[id] = Some(whole.clone());
         for member in &module.types.structs[id].members {
-            let mut innermost = member.ty;
-            while let TypeData::Array { element, .. } = module.types[innermost] {
-                innermost = element;
-            }
+            let innermost = module.types.innermost(member.ty);
             if let TypeData::Struct(inner) = module.types[innermost] {
                 self.add(module, inner);
             }

@@ -38,6 +38,7 @@
 //! This crate knows no optimization and no target.
 
 mod algebra;
+mod bits;
 mod body;
 mod builder;
 mod constants;
@@ -61,6 +62,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use spirv;
 
 pub use algebra::Algebra;
+pub use bits::set_bits;
 pub use body::*;
 pub use builder::Builder;
 pub use constants::*;

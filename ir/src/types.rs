@@ -400,6 +400,19 @@ impl Types {
         }
     }
 
+    /// A type, and then its element type for as long as it is an array.
+    pub fn dimensions(&self, ty: Type) -> impl Iterator<Item = Type> {
+        std::iter::successors(Some(ty), |&ty| match self[ty] {
+            TypeData::Array { element, .. } => Some(element),
+            _ => None,
+        })
+    }
+
+    /// The type under any arrays.
+    pub fn innermost(&self, ty: Type) -> Type {
+        self.dimensions(ty).last().unwrap_or(ty)
+    }
+
     /// One more than the largest id.
     pub fn count(&self) -> usize {
         self.interned.len()

@@ -58,23 +58,15 @@ fn volatile_types(module: &Module) -> Vec<bool> {
     volatile
 }
 
-/// The type under any arrays.
-fn innermost(module: &Module, mut ty: Type) -> Type {
-    while let TypeData::Array { element, .. } = module.types[ty] {
-        ty = element;
-    }
-    ty
-}
-
 /// Whether the variable, or every member of its block, has a decoration.
 fn is_declared(module: &Module, global: &GlobalVariable, decoration: Decoration) -> bool {
-    let block = module.types.as_struct(innermost(module, global.ty));
+    let block = module.types.as_struct(module.types.innermost(global.ty));
     global.decorations.has(decoration)
         || block.is_some_and(|block| block.members.iter().all(|m| m.decorations.has(decoration)))
 }
 
 fn footprint(module: &Module, index: usize, global: &GlobalVariable) -> Footprint {
-    let contents = innermost(module, global.ty);
+    let contents = module.types.innermost(global.ty);
     let block_is = |decoration| module.types.as_struct(contents).is_some_and(|block| block.decorations.has(decoration));
     let resource = || match global.decorations.binding() {
         Some((set, binding)) if module.no_alias || is_declared(module, global, Decoration::Restrict) => {

@@ -7,7 +7,7 @@
 use shirr_ir::spirv::{BuiltIn, Decoration, ExecutionModel, StorageClass};
 use shirr_ir::{
     Algebra, Body, Copier, Decorations, EntryPoint, Flags, GlobalVariable, Inst, Line, Meaning, Module, Op, Regions,
-    TypeData, Value,
+    Value,
 };
 
 use crate::{Freedoms, Settings, float_freedoms};
@@ -41,10 +41,7 @@ fn demand_at(module: &Module, body: &Body, pointer: Value) -> Demand {
         let space = module.types.pointee(module.type_of(body, base)).map(|(space, _)| space);
         return if space == Some(StorageClass::Output) { Demand::AsWritten } else { Demand::Free };
     };
-    let (mut ty, mut depth) = (global.ty, 0);
-    while let TypeData::Array { element, .. } = module.types[ty] {
-        (ty, depth) = (element, depth + 1);
-    }
+    let (ty, depth) = (module.types.innermost(global.ty), module.types.dimensions(global.ty).count() - 1);
     let path = body.matches(pointer, Op::Access).filter(|args| args[0] == base);
     let chosen = path.and_then(|args| module.known(*args.get(1 + depth)?));
     let members = module.types.as_struct(ty).map_or(&[][..], |block| &block.members).iter().zip(0..);

@@ -1,6 +1,6 @@
 //! What a rule is. The rules themselves are in `rules/`, and a target's in `shirr-lower`.
 
-use shirr_ir::{Op, Term};
+use shirr_ir::{Op, Term, set_bits};
 
 bitflags::bitflags! {
     /// The ways in which a float rule may change a result. A rule that needs none is exact.
@@ -79,12 +79,7 @@ impl RuleSet {
     /// The rules that could match `op` on operands of these shapes.
     #[inline]
     pub(crate) fn candidates(&self, op: Op, operands: Shapes) -> impl Iterator<Item = &'static Rule> {
-        let mut rest = self.by_root[op as usize];
-        let indices = std::iter::from_fn(move || {
-            let index = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
-            rest &= rest - 1;
-            Some(index)
-        });
+        let indices = set_bits(self.by_root[op as usize]);
         indices.filter(move |&index| self.wants[index] & !operands == 0).map(|index| &self.rules[index])
     }
 }

@@ -2,8 +2,7 @@
 
 use shirr_ir::spirv::{Decoration, Op as S, StorageClass};
 use shirr_ir::{
-    Const, Constant, EntityRef, Flags, FloatControls, Line, Operand as Declared, Scalar, SourceLine, Type, TypeData,
-    Value,
+    Const, Constant, EntityRef, Flags, FloatControls, Line, Operand as Declared, Scalar, SourceLine, Type, Value,
 };
 use shirr_lower::spirv::{Block, Branch, Form, Function, Merge, Operand, values};
 
@@ -146,11 +145,8 @@ impl FunctionWriter<'_, '_> {
         for &variable in &function.variables {
             let [ty, id] = self.result(variable);
             self.put(S::Variable, &[ty, id, StorageClass::Function as u32]);
-            let mut held = module.types.pointee(function.body[variable].ty).map_or(Type::VOID, |(_, pointee)| pointee);
-            while let TypeData::Array { element, .. } = module.types[held] {
-                held = element;
-            }
-            if let Some((StorageClass::PhysicalStorageBuffer, _)) = module.types.pointee(held) {
+            let held = module.types.pointee(function.body[variable].ty).map_or(Type::VOID, |(_, pointee)| pointee);
+            if let Some((StorageClass::PhysicalStorageBuffer, _)) = module.types.pointee(module.types.innermost(held)) {
                 self.writer.decorate(id, Decoration::AliasedPointer, &[]);
             }
         }

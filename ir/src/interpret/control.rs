@@ -29,8 +29,7 @@ impl From<Datum> for Register {
 
 /// The invocations in a mask. A filtered range would do, but LLVM takes many minutes to unroll one.
 pub(super) fn lanes(mask: Mask) -> impl Iterator<Item = usize> + Clone {
-    let rests = std::iter::successors(Some(mask), |&rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+    crate::set_bits(mask)
 }
 
 /// A region or a call that invocations are in.

@@ -304,10 +304,7 @@ impl Checker<'_> {
         let fits = |id: Const| module.constants.type_of(id) == global.ty.signless();
         require(global.initializer.is_none_or(fits), "has an initializer of another type")?;
 
-        let mut innermost = global.ty;
-        while let TypeData::Array { element, .. } = module.types[innermost] {
-            innermost = element;
-        }
+        let innermost = module.types.innermost(global.ty);
         let members = module.types.as_struct(innermost).map_or(&[][..], |data| &data.members);
         let is_stage_variable = matches!(global.space, StorageClass::Input | StorageClass::Output);
         let parts = members.iter().filter(|_| is_stage_variable).map(|member| (member.ty, &member.decorations));

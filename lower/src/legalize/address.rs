@@ -255,7 +255,7 @@ impl Legalizer<'_, '_, '_, '_> {
     pub fn escape(&mut self, pointer: Value, ty: Type) -> Value {
         let address = self.address(pointer);
         let (layout, module, pointee) = (&self.shared.layout, &*self.out.module, address.pointee);
-        let innermost = Stored { ty: super::survey::innermost(module, pointee.ty), ..pointee };
+        let innermost = Stored { ty: module.types.innermost(pointee.ty), ..pointee };
         if layout.stride(module, innermost) != layout.stride(module, innermost.ty) {
             return self.fail(ty, error!(Unsupported, "passing a pointer to a padded or row-major matrix"));
         }

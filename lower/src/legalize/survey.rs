@@ -2,8 +2,7 @@
 
 use shirr_ir::spirv::{Decoration, MemoryAccess, StorageClass};
 use shirr_ir::{
-    Body, Const, Constant, Decorations, Func, Global, GlobalVariable, MemoryFields, Module, Op, SecondaryMap, Type,
-    TypeData, Value,
+    Body, Const, Constant, Decorations, Func, Global, GlobalVariable, MemoryFields, Module, Op, SecondaryMap, Value,
 };
 use shirr_rewrite::Memory;
 
@@ -116,15 +115,7 @@ fn is_table(module: &Module, id: Const) -> bool {
 
 /// The struct that a variable holds, or each element of its descriptor array.
 pub(super) fn block<'m>(module: &'m Module, global: &GlobalVariable) -> Option<&'m shirr_ir::StructData> {
-    module.types.as_struct(innermost(module, global.ty))
-}
-
-/// The type of an array's elements, however many dimensions it has. Anything else stays.
-pub(super) fn innermost(module: &Module, mut ty: Type) -> Type {
-    while let TypeData::Array { element, .. } = module.types[ty] {
-        ty = element;
-    }
-    ty
+    module.types.as_struct(module.types.innermost(global.ty))
 }
 
 /// The bits of [`MemoryFields`] that these decorations ask for.

@@ -21,16 +21,11 @@ const RECOMPUTED: Cost = 5 * UNIT / 2;
 /// than it saves, and drivers do it where it pays.
 const WORTH_MOVING: Cost = 4 * UNIT;
 
-/// The opening marker of the region that an arm belongs to.
-fn region_of(body: &Body, arm: Value) -> Value {
-    if body[arm].op.opens_region() { arm } else { body[arm].region() }
-}
-
 /// The last slot from which both `a` and `b` can be reached.
 fn common_slot(body: &Body, regions: &Regions, a: Value, b: Value) -> Value {
     let (mut first, last) = (a.min(b), a.max(b));
     while let Some(arm) = regions.arm(first).filter(|&arm| regions.next(arm) <= last) {
-        first = region_of(body, arm);
+        first = body.region_of(arm);
     }
     first
 }

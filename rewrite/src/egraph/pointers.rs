@@ -3,7 +3,7 @@
 use egg::Id;
 use hashbrown::HashMap;
 use shirr_ir::spirv::{BuiltIn, StorageClass};
-use shirr_ir::{Constant, GlobalVariable, Op};
+use shirr_ir::{Constant, GlobalVariable, Op, set_bits};
 
 use super::graph::Graph;
 use super::node::Node;
@@ -128,15 +128,6 @@ pub(super) struct History {
     sightings: HashMap<Id, Sighting>,
 }
 
-/// The indices of a footprint's parts.
-fn parts(mut footprint: Footprint) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let part = (footprint != 0).then(|| footprint.trailing_zeros() as usize)?;
-        footprint &= footprint - 1;
-        Some(part)
-    })
-}
-
 impl History {
     pub fn new() -> Self {
         Self { writes: Vec::new(), latest: [0; _], sightings: HashMap::new() }
@@ -146,7 +137,7 @@ impl History {
     pub fn write(&mut self, footprint: Footprint, pointer: Option<Id>) {
         if footprint != 0 {
             self.writes.push(Write { footprint, pointer });
-            parts(footprint).for_each(|part| self.latest[part] = self.writes.len());
+            set_bits(footprint).for_each(|part| self.latest[part] = self.writes.len());
         }
     }
 
@@ -158,7 +149,7 @@ impl History {
     /// What `pointer` leads to at the instruction being read, if that is known.
     pub fn recall(&self, graph: &Graph, pointer: Id, footprint: Footprint) -> Option<Id> {
         let sighting = self.sightings.get(&pointer).filter(|sighting| graph.dominates_here(sighting.position))?;
-        let latest = parts(footprint).map(|part| self.latest[part]).fold(sighting.version, usize::max);
+        let latest = set_bits(footprint).map(|part| self.latest[part]).fold(sighting.version, usize::max);
         let since = &self.writes[sighting.version..latest];
         let misses = |write: &Write| {
             write.footprint & footprint == 0 || write.pointer.is_some_and(|to| graph.are_apart(to, pointer))

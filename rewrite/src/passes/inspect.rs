@@ -17,11 +17,6 @@ pub fn depth(body: &Body) -> usize {
     body.insts().iter().map(|inst| inst.op).scan(0, step).max().unwrap_or(0)
 }
 
-/// The region to which an arm belongs.
-pub fn region_of(body: &Body, arm: Value) -> Value {
-    if body[arm].op.opens_region() { arm } else { body[arm].region() }
-}
-
 /// The first instruction after a `loop` and its parameters, or after an `end` and its results.
 pub fn after_outputs(body: &Body, marker: Value) -> Value {
     marker.offset(1 + body.outputs(marker).len())

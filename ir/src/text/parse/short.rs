@@ -137,10 +137,7 @@ impl<'a> Parser<'a> {
 
     /// Decorates a member with what it lacks, and returns its offset.
     fn place_member(&self, member: &mut Member, offset: u32, alignment: u32) -> u32 {
-        let mut innermost = member.ty;
-        while let TypeData::Array { element, .. } = self.module.types[innermost] {
-            innermost = element;
-        }
+        let innermost = self.module.types.innermost(member.ty);
         let decorations = &mut member.decorations;
         if innermost.is_matrix() && !decorations.has(Decoration::MatrixStride) {
             decorations.add(Decoration::MatrixStride, &[alignment]);

@@ -6,7 +6,7 @@
 use shirr_ir::{Body, Copier, Func, MAX_REGION_DEPTH, Module, Op, Regions, Value};
 use smallvec::SmallVec;
 
-use crate::passes::inspect::{after_outputs, depth, region_of, substitute};
+use crate::passes::inspect::{after_outputs, depth, substitute};
 use crate::passes::lists::edges;
 
 /// How many levels one run may add.
@@ -28,7 +28,7 @@ pub fn nest_early_exits(module: &mut Module, function: Func) -> bool {
             // The rest is copied to every exit.
             _ if body[rest].op == Op::Exit && body[rest].region() == outer => body.args(rest).len() <= 64,
             (Some(exit), None) if body[region].op == Op::If && body[region].imm == 0 => {
-                regions.arm(exit).is_some_and(|arm| region_of(body, arm) == region)
+                regions.arm(exit).is_some_and(|arm| body.region_of(arm) == region)
             }
             _ => false,
         }

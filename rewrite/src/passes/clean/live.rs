@@ -6,7 +6,6 @@ use shirr_ir::{Body, Effect, MemoryFields, Module, Op, Value};
 
 use super::flow::Flow;
 use crate::Memory;
-use crate::passes::inspect::region_of;
 use crate::passes::lists::Lists;
 
 /// Which instructions are needed. A region is if anything in it is, or one of its results.
@@ -78,14 +77,13 @@ impl Marker<'_> {
         let Self { body, flow, .. } = *self;
         while let Some(value) = self.pending.pop() {
             if let Some(arm) = flow.regions.arm(value) {
-                self.mark(region_of(body, arm));
+                self.mark(body.region_of(arm));
             }
             let (op, owner) = (body[value].op, self.owners[value.index()]);
             match op {
                 Op::Param if owner == Value::NONE => {}
                 Op::Param | Op::Result => {
-                    let (region, edge) =
-                        (region_of(body, owner), if op == Op::Param { Op::Continue } else { Op::Exit });
+                    let (region, edge) = (body.region_of(owner), if op == Op::Param { Op::Continue } else { Op::Exit });
                     self.mark(region);
                     for edge in flow.edges(body, region, edge).chain((op == Op::Param).then_some(region)) {
                         self.mark(flow.resolve(body.args(edge)[value.index() - owner.index() - 1]));

@@ -7,7 +7,7 @@ use shirr_ir::{Body, MAX_ARGS, Op, Regions, Value};
 
 use super::parts::{PartId, Parts, Pointer};
 use super::scoped::Scoped;
-use crate::passes::inspect::{Mergeable, region_of};
+use crate::passes::inspect::Mergeable;
 use crate::passes::lists::Lists;
 
 /// Exits and continues may gain this many operands, and [`OPERANDS_PER_INSTRUCTION`] for each instruction. The parts
@@ -40,7 +40,7 @@ impl Carried {
         for (store, leaf) in stores {
             // A region that also holds the previous store has been seen to, and so have those around it.
             let previous = std::mem::replace(&mut last_store[leaf as usize], store);
-            let around = |&inner: &Value| this.regions.arm(inner).map(|arm| region_of(body, arm));
+            let around = |&inner: &Value| this.regions.arm(inner).map(|arm| body.region_of(arm));
             for region in std::iter::successors(around(&store), around) {
                 if region < previous
                     || this.read_until[leaf as usize] < this.regions.end(region)
