@@ -119,6 +119,11 @@ impl Constants {
         }
     }
 
+    /// Whether this is a null value, or a scalar, vector or matrix whose every bit is zero.
+    pub fn is_zero(&self, id: Const) -> bool {
+        self[id] == Constant::Zero || self.as_number(id).is_some_and(|number| number.bits.iter().all(|&bits| bits == 0))
+    }
+
     /// A scalar, vector or matrix of which every lane is known.
     pub fn as_number(&self, id: Const) -> Option<Number> {
         let mut number = Number { ty: self.type_of(id), bits: SmallVec::new() };

@@ -227,7 +227,7 @@ fn initializers_become_stores_or_tables() {
         buffer @b: [u32]
         global @table: Private [u32; 4] = (2, 3, 5, 7)
         global @counts: Private [u32; 2] = (10, 20)
-        global @tile: Workgroup [[u32; 5]; 3] = zero
+        global @tile: Workgroup [[u32; 25]; 3] = zero
         global @few: Workgroup [u32; 3] = zero
         global @one: Workgroup u32 = 0
         compute @main(4) {

@@ -13,19 +13,6 @@ pub(super) fn ballot_lanes(mask: Mask) -> [u64; 4] {
     [mask & 0xffff_ffff, mask >> 32, 0, 0]
 }
 
-/// The value that an exclusive scan starts from.
-fn identity(combine: Op, scalar: Scalar) -> u64 {
-    match combine {
-        Op::IMul | Op::FMul => scalar.encode(1.0),
-        Op::UMin | Op::And => scalar.mask(),
-        Op::SMin => scalar.mask() >> 1,
-        Op::SMax => 1 << (scalar.bits() - 1),
-        Op::FMin => scalar.encode(f64::INFINITY),
-        Op::FMax => scalar.encode(f64::NEG_INFINITY),
-        _ => 0,
-    }
-}
-
 /// The invocations whose values a reduction or scan combines for `lane`.
 fn reach(group: GroupOperation, lane: usize, cluster: u64) -> Mask {
     let before = (1 << lane) - 1;
@@ -90,7 +77,8 @@ impl Subgroup {
             return machine.undefined(inst.ty);
         };
         let mut values = lanes(self.active & reach(group, lane, cluster)).map(|other| operands[0].get(other));
-        let first = values.next().cloned().unwrap_or_else(|| Datum::splat(inst.ty, identity(combine, scalar)));
+        let first =
+            values.next().cloned().unwrap_or_else(|| Datum::splat(inst.ty, Reduction::identity(combine, scalar)));
         values.try_fold(first, |total, value| machine.arithmetic(combine, inst.ty, 0, Flags::empty(), &[&total, value]))
     }
 

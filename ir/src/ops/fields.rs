@@ -2,7 +2,7 @@
 
 use spirv::{FPFastMathMode, FPRoundingMode, GroupOperation, ImageOperands, MemoryAccess};
 
-use crate::{Op, Value};
+use crate::{Op, Scalar, Value};
 
 /// The immediate of a region's opening marker.
 ///
@@ -128,6 +128,19 @@ impl Reduction {
             (Op::Xor, GroupNonUniformBitwiseXor, Some(GroupNonUniformLogicalXor)),
         ]
     };
+
+    /// The bits of the value that leaves the other operand of `combine` as it is. An exclusive scan starts from it.
+    pub fn identity(combine: Op, scalar: Scalar) -> u64 {
+        match combine {
+            Op::IMul | Op::FMul => scalar.encode(1.0),
+            Op::UMin | Op::And => scalar.mask(),
+            Op::SMin => scalar.mask() >> 1,
+            Op::SMax => 1 << (scalar.bits() - 1),
+            Op::FMin => scalar.encode(f64::INFINITY),
+            Op::FMax => scalar.encode(f64::NEG_INFINITY),
+            _ => 0,
+        }
+    }
 
     /// The immediate.
     pub fn pack(self) -> u32 {

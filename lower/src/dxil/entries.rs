@@ -5,6 +5,7 @@ use shirr_ir::spirv::{Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use shirr_ir::{EntryPoint, Module, Operand, Result, bail};
 
 use super::{Denormals, Entry, Options, ShaderFlags, ShaderModel, Stage};
+use crate::legalize::initialize::separate_entry_points;
 
 const MAX_THREADS: u64 = 1024;
 const MAX_THREADS_IN_Z: u32 = 64;
@@ -42,12 +43,8 @@ pub(super) fn describe(module: &mut Module, options: &Options) -> Result<Vec<Ent
             "`{semantic}` is no semantic for vertex inputs: use letters and `_`, and do not start with `SV_`"
         );
     }
-    let (mut functions, mut names) = (HashSet::new(), HashSet::new());
-    for source in &mut module.entry_points {
-        if !functions.insert(source.function) {
-            source.function = module.functions.push(module.functions[source.function].clone());
-        }
-    }
+    separate_entry_points(module);
+    let mut names = HashSet::new();
     let describe = |source: &EntryPoint| {
         // LLVM and DXIL reserve names that have dots.
         let mut name = source.name.replace(|letter: char| letter == '.' || letter.is_control(), "_");
@@ -81,10 +78,6 @@ fn entry(module: &Module, source: &EntryPoint, name: String, options: &Options) 
     };
     if let Some(mode) = REFUSED_MODES.into_iter().find(|&mode| source.mode(mode).is_some()) {
         bail!(Unsupported, "DXIL has nothing for the execution mode {mode:?}");
-    }
-    let function = &module.functions[source.function];
-    if !function.params.is_empty() || function.result != shirr_ir::Type::VOID {
-        bail!(Invalid, "the entry point `{name}` has parameters or a result");
     }
     let for_singles =
         |mode| source.modes.iter().any(|(other, width)| *other == mode && width[..] == [Operand::Word(32)]);

@@ -2,10 +2,7 @@
 
 use hashbrown::HashMap;
 use shirr_ir::spirv::{BuiltIn, Dim, ExecutionMode, StorageClass};
-use shirr_ir::{
-    Algebra, Body, Constant, Copier, EntryPoint, Flags, Global, Inst, Module, Op, Opaque, OpaqueInst, Operand, Result,
-    Scalar, Type, Value, bail,
-};
+use shirr_ir::{Algebra, Body, Copier, EntryPoint, Flags, Global, Module, Op, Result, Scalar, Type, Value, bail};
 
 use super::calls::{Build, Values, build};
 use super::resources::Resources;
@@ -82,21 +79,6 @@ fn variables(module: &Module, source: &EntryPoint, body: &Body) -> Result<Vec<Va
         Ok(Variable { global, output: declared.space == StorageClass::Output, used, leaves })
     };
     mentioned.into_iter().map(variable).collect()
-}
-
-/// Fails unless an opaque instruction means nothing, as a `debugPrintf` does.
-fn skip_opaque(module: &Module, inst: Inst) -> Result<()> {
-    let OpaqueInst { opcode, operands, .. } = &module.opaques[Opaque::from_u32(inst.imm)];
-    if let [Operand::Const(set, _), Operand::Word(number), ..] = operands[..]
-        && let Constant::Import(set) = module.constants[set]
-    {
-        let set = &module.texts[set];
-        if set.starts_with("NonSemantic.") && (inst.op, inst.ty) == (Op::Opaque, Type::VOID) {
-            return Ok(());
-        }
-        bail!(Unsupported, "DXIL has nothing for instruction {number} of {set}");
-    }
-    bail!(Unsupported, "DXIL has nothing for Op{opcode:?}")
 }
 
 /// Where in the pixel an input is read: an operation, and its arguments after the column.
@@ -180,7 +162,6 @@ impl Interface<'_> {
                 self.copier.store(helper, yes);
             }
             (Op::Note, _) => return Ok(()),
-            (Op::Opaque | Op::OpaqueExit, _) => return skip_opaque(self.copier.module, inst),
             (Op::ImageRead, _) => args[1] = self.attachment_coordinate(args[0], args[1])?,
             _ => {}
         }

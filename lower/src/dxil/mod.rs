@@ -37,7 +37,8 @@ pub use selection::RULES;
 pub use table::*;
 pub use wgpu::*;
 
-use crate::legalize::{legalize, merge_accesses};
+use crate::legalize::initialize::zero_workgroups;
+use crate::legalize::{legalize, merge_accesses, refuse_opaque};
 
 /// What a container holds, with nothing left to decide.
 #[derive(Clone, Debug)]
@@ -80,6 +81,8 @@ pub fn lower(mut module: Module, settings: &Settings, options: &Options, watcher
 
     watcher.require("inline-all", &mut module, |module| passes::inline(module, passes::Inlining::Everything))?;
     watcher.require("dxil-interface", &mut module, |module| {
+        refuse_opaque(module, "DXIL")?;
+        zero_workgroups(module)?;
         let mut pairs = sources.iter().zip(&mut entries);
         pairs.try_for_each(|(source, entry)| interface::lower(module, source, entry, options, &mut resources))
     })?;

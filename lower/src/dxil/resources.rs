@@ -11,6 +11,7 @@ use super::calls::{Build, Values};
 use super::operations::lacks_type;
 use super::wgpu::SAMPLER_HEAP_LENGTH;
 use super::{BindingMap, Class, DxOp, Placement, Register, Resource, ResourceKind, Source, Texel};
+use crate::legalize::survey::{block, is_storage_buffer};
 
 /// The largest constant buffer: 4096 rows.
 const MAX_CBUFFER_BYTES: u64 = 1 << 16;
@@ -80,7 +81,7 @@ pub(super) struct Resources {
 impl Resources {
     pub fn new(module: &Module, map: &BindingMap) -> Self {
         let writable = (module.globals.keys())
-            .filter(|&global| is_storage_buffer(module, global) && !is_read_only(module, global))
+            .filter(|&global| is_storage_buffer(module, &module.globals[global]) && !is_read_only(module, global))
             .filter_map(|global| module.globals[global].decorations.binding())
             .collect();
         let (comparing, by_variable, by_shape) = Default::default();
@@ -175,7 +176,7 @@ impl Resources {
             Some((set, binding)) => Source::Binding { set, binding },
             None => bail!(Invalid, "the resource `{name}` has no binding"),
         };
-        let (ty, count) = element_and_count(module, variable.ty);
+        let (ty, count) = (module.types.innermost(variable.ty), resource_count(module, variable.ty));
         let placement = self.placement(module, global);
         let mut resource = match (role, module.types.as_image(ty)) {
             (Role::Sampler { comparison }, _) if placement.is_some_and(|found| found.sampler_index.is_some()) => {
@@ -201,7 +202,7 @@ impl Resources {
 
     fn describe_buffer(&self, module: &Module, global: Global, source: Source, ty: Type) -> Result<Resource> {
         let class = match source {
-            _ if !is_storage_buffer(module, global) => Class::Cbv,
+            _ if !is_storage_buffer(module, &module.globals[global]) => Class::Cbv,
             Source::Binding { set, binding } if self.writable.contains(&(set, binding)) => Class::Uav,
             _ => Class::Srv,
         };
@@ -272,7 +273,7 @@ impl Resources {
     /// Declares a variable that nothing may use, and returns its resources.
     pub fn declare(&mut self, module: &Module, global: Global) -> Result<Vec<usize>> {
         let sampler = Role::Sampler { comparison: self.comparing.contains(&global) };
-        let roles: &[Role] = match module.types[element_and_count(module, module.globals[global].ty).0] {
+        let roles: &[Role] = match module.types[module.types.innermost(module.globals[global].ty)] {
             TypeData::Sampler => &[sampler],
             TypeData::SampledImage(_) => &[Role::Data, sampler],
             TypeData::Image(_) | TypeData::Struct(_) => &[Role::Data],
@@ -294,34 +295,22 @@ fn create_handle(builder: &mut Builder, resource: usize, element: Value, non_uni
     builder.call_as(machine, DxOp::CreateHandle, Type::VOID, &[class, resource, element, non_uniform])
 }
 
-/// What an array of resources holds, and how many unless that is open.
-fn element_and_count(module: &Module, mut ty: Type) -> (Type, Option<u32>) {
-    let mut count = Some(1u32);
-    while let TypeData::Array { element, .. } = module.types[ty] {
-        count = count.zip(module.part_count(ty)).map(|(outer, inner)| outer.saturating_mul(inner));
-        ty = element;
-    }
-    (ty, count)
+/// How many resources a variable of this type holds, unless that is open.
+fn resource_count(module: &Module, ty: Type) -> Option<u32> {
+    let mut arrays = module.types.dimensions(ty).filter(|&ty| matches!(module.types[ty], TypeData::Array { .. }));
+    arrays.try_fold(1u32, |count, array| Some(count.saturating_mul(module.part_count(array)?)))
 }
 
 /// Whether each member of a variable's block has a decoration, its own or the variable's.
 fn decorated_members(module: &Module, global: Global, kind: Decoration) -> impl Iterator<Item = bool> {
     let variable = &module.globals[global];
-    let block = module.types.as_struct(element_and_count(module, variable.ty).0);
-    let whole = variable.decorations.has(kind);
+    let (block, whole) = (block(module, variable), variable.decorations.has(kind));
     let members = block.into_iter().flat_map(|block| &block.members);
     members.map(move |member| whole || member.decorations.has(kind)).chain(block.is_none().then_some(whole))
 }
 
 fn is_read_only(module: &Module, global: Global) -> bool {
     decorated_members(module, global, Decoration::NonWritable).all(|has| has)
-}
-
-fn is_storage_buffer(module: &Module, global: Global) -> bool {
-    let variable = &module.globals[global];
-    let block = module.types.as_struct(element_and_count(module, variable.ty).0);
-    variable.space == StorageClass::StorageBuffer
-        || block.is_some_and(|block| block.decorations.has(Decoration::BufferBlock))
 }
 
 fn texel(image: Image) -> Result<Texel> {

@@ -30,19 +30,6 @@ pub(super) fn lanes_below(builder: &mut Builder, bound: Value, word: u32) -> Val
     build!(builder, (Select (ULt a 32) (Not (Shl {-1} (And a 31))) {-1}), count)
 }
 
-/// The value that `combine` leaves its other operand unchanged by.
-fn identity(combine: Op, scalar: Scalar) -> u64 {
-    match combine {
-        Op::IMul | Op::FMul => scalar.encode(1.0),
-        Op::FMin => scalar.encode(f64::INFINITY),
-        Op::FMax => scalar.encode(f64::NEG_INFINITY),
-        Op::UMin | Op::And => scalar.mask(),
-        Op::SMin => scalar.mask() >> 1,
-        Op::SMax => 1 << (scalar.bits() - 1),
-        _ => 0,
-    }
-}
-
 impl Lowering<'_> {
     pub fn wave(&mut self, value: Value) -> Result<Value> {
         use DxOp::*;
@@ -188,7 +175,8 @@ impl Lowering<'_> {
             (Reduce, [_, _]) => DxOp::WaveActiveOp,
             (InclusiveScan | ExclusiveScan, [0 | 1, _]) => DxOp::WavePrefixOp,
             _ => {
-                let start = declared.scalar().map_or(0, |scalar| scalar.sign_extend(identity(combine, scalar)));
+                let start =
+                    declared.scalar().map_or(0, |scalar| scalar.sign_extend(Reduction::identity(combine, scalar)));
                 let start = self.copier.bits(ty, start.cast_unsigned());
                 return Ok(self.reduce_by_loop(combine, group, start, args));
             }

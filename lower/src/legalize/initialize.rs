@@ -1,160 +1,123 @@
 //! Initializers: a variable that never changes stays as data, and any other is written when its entry point starts.
 
+use hashbrown::HashSet;
 use shirr_ir::spirv::{BuiltIn, Decoration, MemorySemantics, Scope, StorageClass};
 use shirr_ir::{
-    Algebra, Builder, Const, Constant, Decorations, EntryPoint, Global, GlobalVariable, Layout, Module, Op, Result,
-    Scalar, SecondaryMap, Stored, Type, TypeData, Value, bail, error,
+    Algebra, Builder, Const, Constant, Decorations, Func, Global, GlobalVariable, Layout, Module, Op, Result, Scalar,
+    SecondaryMap, Stored, Type, Value, bail,
 };
-use smallvec::SmallVec;
+use shirr_rewrite::passes;
 
-use super::survey::{Survey, Writes, block};
+use super::survey::{Survey, Writes, is_storage_buffer};
 
-/// The most stores that clearing workgroup memory may take, each for a member or a whole array.
-const MAX_CLEARS: usize = 1 << 16;
+type Initializers = SecondaryMap<Global, Option<Const>>;
 
-/// Leaves initializers only on read-only tables, and moves storage buffers out of the `Uniform` space.
-pub(super) fn initialize(module: &mut Module, survey: &mut Survey) -> Result<()> {
-    let mut initializers: SecondaryMap<Global, Option<Const>> = SecondaryMap::new();
-    for id in module.globals.keys() {
-        let is_storage = block(module, &module.globals[id]).is_some_and(|b| b.decorations.has(Decoration::BufferBlock));
-        let global = &mut module.globals[id];
-        match (global.space, global.initializer, survey.writes[id]) {
-            (StorageClass::Uniform, ..) if is_storage => global.space = StorageClass::StorageBuffer,
-            (StorageClass::Private, None, Writes::Once(table)) => global.initializer = Some(table),
-            (StorageClass::Private, _, Writes::Never) | (_, None, _) => {}
-            _ => initializers[id] = global.initializer.take(),
+/// Gives each entry point a function that no other has.
+pub(crate) fn separate_entry_points(module: &mut Module) {
+    let mut taken = HashSet::new();
+    for entry in &mut module.entry_points {
+        if !taken.insert(entry.function) {
+            entry.function = module.functions.push(module.functions[entry.function].clone());
+        }
+    }
+}
+
+/// Replaces the initializers of workgroup variables by stores that the invocations share, and a barrier.
+///
+/// The stores read `LocalInvocationIndex`, so a target that lowers its inputs before [`legalize`](super::legalize)
+/// calls this before that.
+pub(crate) fn zero_workgroups(module: &mut Module) -> Result<()> {
+    let mut initializers = Initializers::new();
+    for (id, global) in module.globals.iter_mut().filter(|(_, global)| global.space == StorageClass::Workgroup) {
+        match global.initializer.take() {
+            Some(null) if module.constants.is_zero(null) => initializers[id] = Some(null),
+            Some(_) => bail!(Invalid, "a workgroup variable whose initializer is not null"),
+            None => {}
         }
     }
     if initializers.is_empty() {
         return Ok(());
     }
-    for index in 0..module.entry_points.len() {
-        let used = reachable_globals(module, survey, &module.entry_points[index]).into_iter();
-        let stores: Vec<_> = used.filter_map(|global| Some((global, initializers[global]?))).collect();
+    separate_entry_points(module);
+    let survey = Survey::new(module);
+    for entry in 0..module.entry_points.len() {
+        let function = module.entry_points[entry].function;
+        let stores = used_initializers(&survey, function, &initializers);
         if !stores.is_empty() {
-            let shift = prepend_stores(module, index, &stores)?;
-            let tables = &mut survey.mentions[module.entry_points[index].function].tables;
-            tables.iter_mut().for_each(|(variable, _)| *variable = variable.offset(shift));
+            let index = invocation_index(module, entry);
+            prepend(module, function, |builder| store_by_first_invocation(builder, index, &stores));
+            passes::share_zeroing(module, function);
         }
     }
     Ok(())
 }
 
-fn reachable_globals(module: &Module, survey: &Survey, entry: &EntryPoint) -> Vec<Global> {
-    let outputs = entry.interface.iter().filter(|&&global| module.globals[global].space == StorageClass::Output);
-    let mut globals: Vec<Global> = outputs.copied().collect();
-    let (mut pending, mut seen) = (vec![entry.function], SecondaryMap::new());
-    while let Some(function) = pending.pop() {
-        if !std::mem::replace(&mut seen[function], true) {
-            globals.extend(&survey.mentions[function].globals);
-            pending.extend(&survey.mentions[function].callees);
-        }
-    }
-    globals.sort_unstable();
-    globals.dedup();
-    globals
+fn store_by_first_invocation(builder: &mut Builder, index: Value, stores: &[(Global, Const)]) {
+    let args = [builder.load(index), builder.u32(0)];
+    let is_first = builder.op(Op::IEq, &args);
+    builder.when(is_first, |builder| store_all(builder, stores));
+    let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
+    let args = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|word| builder.u32(word));
+    builder.statement(Op::Barrier, 0, &args);
 }
 
-/// Puts the stores before an entry point's body, and returns how many instructions that took.
-fn prepend_stores(module: &mut Module, entry: usize, stores: &[(Global, Const)]) -> Result<usize> {
-    let (shared, own): (Vec<_>, Vec<_>) =
-        stores.iter().partition(|&&(global, _)| module.globals[global].space == StorageClass::Workgroup);
-    module.rebuild(module.entry_points[entry].function, |copier| {
-        for (global, initializer) in own {
-            let pointer = copier.module.address(global);
-            copier.store(pointer.into(), Value::from(initializer));
+/// Leaves private variables an initializer only if they are read-only tables, and moves storage buffers out of the
+/// `Uniform` space.
+pub(super) fn initialize(module: &mut Module, survey: &mut Survey) {
+    let mut initializers = Initializers::new();
+    for id in module.globals.keys() {
+        let is_storage = is_storage_buffer(module, &module.globals[id]);
+        let global = &mut module.globals[id];
+        match (global.space, global.initializer, survey.writes[id]) {
+            (StorageClass::Uniform, ..) if is_storage => global.space = StorageClass::StorageBuffer,
+            (StorageClass::Private, None, Writes::Once(table)) => global.initializer = Some(table),
+            (StorageClass::Private, Some(_), Writes::Once(_) | Writes::Freely) => {
+                initializers[id] = global.initializer.take();
+            }
+            _ => {}
         }
-        if !shared.is_empty() {
-            clear_workgroup(copier, entry, &shared)?;
+    }
+    if initializers.is_empty() {
+        return;
+    }
+    for entry in 0..module.entry_points.len() {
+        let function = module.entry_points[entry].function;
+        let stores = used_initializers(survey, function, &initializers);
+        let shift = prepend(module, function, |builder| store_all(builder, &stores));
+        survey.mentions[function].tables.iter_mut().for_each(|(variable, _)| *variable = variable.offset(shift));
+    }
+}
+
+/// The initializers of the variables that `root` or its callees mention.
+fn used_initializers(survey: &Survey, root: Func, initializers: &Initializers) -> Vec<(Global, Const)> {
+    let (mut used, mut pending, mut seen) = (Vec::new(), vec![root], HashSet::new());
+    while let Some(function) = pending.pop() {
+        if seen.insert(function) {
+            let mentions = &survey.mentions[function];
+            used.extend(mentions.globals.iter().filter_map(|&global| Some((global, initializers[global]?))));
+            pending.extend(&mentions.callees);
         }
-        let shift = copier.body.len();
+    }
+    used.sort_unstable();
+    used.dedup();
+    used
+}
+
+/// Puts what `write` writes before a function's body, and returns how many instructions that is.
+fn prepend(module: &mut Module, function: Func, write: impl FnOnce(&mut Builder)) -> usize {
+    module.rebuild(function, |copier| {
+        write(copier);
+        let count = copier.body.len();
         copier.old.values().for_each(|value| _ = copier.copy(value));
-        Ok(shift)
+        count
     })
 }
 
-/// Zeroes workgroup variables, with the elements of each array spread over the invocations.
-fn clear_workgroup(builder: &mut Builder, entry: usize, variables: &[(Global, Const)]) -> Result<()> {
-    let size = builder.module.known_workgroup_size(&builder.module.entry_points[entry]);
-    let size = size.ok_or_else(|| error!(Invalid, "workgroup memory in an entry point with no workgroup size"))?;
-    let invocations = size.into_iter().fold(1, u32::saturating_mul);
-    let index = invocation_index(builder.module, entry);
-    let index = builder.load(index);
-    let mut pending = Vec::new();
-    for &(global, initializer) in variables.iter().rev() {
-        let constants = &builder.module.constants;
-        let lanes_are_zero = constants.as_number(initializer).is_some_and(|n| n.lanes().iter().all(|&bits| bits == 0));
-        if constants[initializer] != Constant::Zero && !lanes_are_zero {
-            bail!(Invalid, "a workgroup variable whose initializer is not null");
-        }
-        pending.push(builder.module.address(global).into());
+fn store_all(builder: &mut Builder, stores: &[(Global, Const)]) {
+    for &(global, contents) in stores {
+        let pointer = builder.module.address(global);
+        builder.store(pointer.into(), contents.into());
     }
-    for _ in 0..MAX_CLEARS {
-        let Some(pointer) = pending.pop() else {
-            let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
-            let args = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|x| builder.u32(x));
-            builder.statement(Op::Barrier, 0, &args);
-            return Ok(());
-        };
-        let Some(members) = builder.module.types.as_struct(builder.pointee(pointer).1).map(|s| s.members.len()) else {
-            clear_elements(builder, pointer, index, invocations);
-            continue;
-        };
-        for member in (0..members as u32).rev() {
-            let member = builder.u32(member);
-            pending.push(builder.access(pointer, &[member]));
-        }
-    }
-    bail!(Limit, "workgroup memory with more than {MAX_CLEARS} members")
-}
-
-/// Invocation `index` zeroes every `invocations`-th element of an array of any number of dimensions, none included.
-fn clear_elements(builder: &mut Builder, pointer: Value, index: Value, invocations: u32) {
-    let (mut ty, mut lengths) = (builder.pointee(pointer).1, SmallVec::<[u32; 4]>::new());
-    while let TypeData::Array { element, .. } = builder.module.types[ty] {
-        lengths.push(builder.module.part_count(ty).unwrap_or(1).max(1));
-        ty = element;
-    }
-    let total = lengths.iter().copied().fold(1, u32::saturating_mul);
-    let clear = |builder: &mut Builder, mut rest: Value| {
-        let mut indices = SmallVec::<[Value; 4]>::from_elem(rest, lengths.len());
-        for level in (1..lengths.len()).rev() {
-            let length = builder.u32(lengths[level]);
-            indices[level] = builder.op(Op::URem, &[rest, length]);
-            rest = builder.op(Op::UDiv, &[rest, length]);
-            indices[0] = rest;
-        }
-        let element = if indices.is_empty() { pointer } else { builder.access(pointer, &indices) };
-        let zero = builder.module.constants.zero(ty);
-        builder.store(element, zero.into());
-    };
-    if total == invocations {
-        clear(builder, index);
-    } else if total < invocations {
-        let total = builder.u32(total);
-        let is_inside = builder.op(Op::ULt, &[index, total]);
-        builder.when(is_inside, |builder| clear(builder, index));
-    } else {
-        repeat(builder, |builder| builder, (index, total, invocations), clear);
-    }
-}
-
-/// Emits a loop that runs `body` on `first`, and on every `step`-th number after it that is below `end`.
-pub(super) fn repeat<'m, T>(
-    context: &mut T,
-    builder: for<'a> fn(&'a mut T) -> &'a mut Builder<'m>,
-    (first, end, step): (Value, u32, u32),
-    body: impl FnOnce(&mut T, Value),
-) {
-    let region = builder(context).open(Op::Loop, 0, &[first]);
-    body(context, region.offset(1));
-    let builder = builder(context);
-    let (end, step) = (builder.u32(end), builder.u32(step));
-    let next = builder.op(Op::IAdd, &[region.offset(1), step]);
-    let is_done = builder.op(Op::ULe, &[end, next]);
-    builder.when(is_done, |builder| builder.exit(region, &[]));
-    builder.mark(Op::Continue, region, &[next]);
-    builder.end(region, &[]);
 }
 
 /// The address of the `LocalInvocationIndex` input, which is added if need be.

@@ -5,7 +5,6 @@ use shirr_ir::{Algebra, Constant, MemoryFields, Op, Scalar, Term, Type, TypeData
 
 use super::BASE_ALIGNMENT;
 use super::address::Address;
-use super::initialize::repeat;
 use super::values::{Legalizer, StandIn, Values};
 
 /// An array of more bytes than this is copied or zeroed by a loop.
@@ -126,20 +125,20 @@ impl Legalizer<'_, '_, '_, '_> {
             _ if module.constants[value.as_const()?] == Constant::Zero && self.size(&address) > LOOP_BYTES => None,
             _ => return None,
         };
-        let first = self.u32(0);
-        repeat(
-            self,
-            |this| &mut this.out.builder,
-            (first, count, 1),
-            |this, index| {
-                let value = match source.map(|source| this.index(source, index)) {
-                    Some(source) => this.contents(source),
-                    None => this.out.module.constants.zero(element).into(),
-                };
-                let destination = this.index(address, index);
-                this.write(destination, value, scope);
-            },
-        );
+        let [first, step, count] = [0, 1, count].map(|number| self.u32(number));
+        let region = self.out.open(Op::Loop, 0, &[first]);
+        let index = region.offset(1);
+        let value = match source.map(|source| self.index(source, index)) {
+            Some(source) => self.contents(source),
+            None => self.out.module.constants.zero(element).into(),
+        };
+        let destination = self.index(address, index);
+        self.write(destination, value, scope);
+        let next = self.out.op(Op::IAdd, &[index, step]);
+        let is_done = self.out.op(Op::ULe, &[count, next]);
+        self.out.when(is_done, |builder| builder.exit(region, &[]));
+        self.out.mark(Op::Continue, region, &[next]);
+        self.out.end(region, &[]);
         Some(())
     }
 

@@ -11,15 +11,16 @@
 //! - Arithmetic, parameters and the results of regions are scalar. A vector is only a result that `extract` reads, or a
 //!   `construct` or constant that feeds a store, an image op, a ballot op or a `return`. A function that returned an
 //!   aggregate returns a flat struct of scalars in the same way.
-//! - A `Private` global with an initializer is a read-only table. No other global has an initializer.
+//! - A `Private` global with an initializer is a read-only table. The only others that keep one are outputs.
 
 mod address;
 mod arithmetic;
-mod initialize;
+pub(crate) mod initialize;
 mod memory;
 mod merge;
-mod portable;
-mod survey;
+mod opaque;
+pub(crate) mod portable;
+pub(crate) mod survey;
 mod values;
 mod walk;
 
@@ -28,6 +29,7 @@ use shirr_ir::{Module, Op, Result, Type, Watcher};
 
 pub use initialize::table_lanes;
 pub use merge::merge_accesses;
+pub use opaque::refuse_opaque;
 
 /// The alignment in bytes that the target gives every buffer, variable and block of push constants.
 pub const BASE_ALIGNMENT: u32 = 16;
@@ -54,8 +56,9 @@ pub trait Target {
 /// If the target lacks an op that cannot be built from others, or if aggregates are too large to split.
 pub fn legalize(module: &mut Module, target: &dyn Target, watcher: &mut dyn Watcher) -> Result<()> {
     watcher.require("legalize", module, |module| {
+        initialize::zero_workgroups(module)?;
         let mut survey = survey::Survey::new(module);
-        initialize::initialize(module, &mut survey)?;
+        initialize::initialize(module, &mut survey);
         walk::split_functions(module, target, &survey)
     })
 }

@@ -6,7 +6,7 @@ use shirr_ir::{Op, Scalar, Term, term};
 
 /// How to build an op. Its operands are `a` to `d`, and an offset or count has the type of `a`. The steps give `x`,
 /// `y`, `z`, `w`, `k`, `m` and `n` in turn, and the last one gives the result.
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     op: Op,
     /// The types of operand that it serves; empty for all.
     operands: &'static [Scalar],
@@ -16,7 +16,7 @@ pub(super) struct Recipe {
 }
 
 /// The recipe for `op` on an `operand`.
-pub(super) fn recipe(op: Op, operand: Scalar) -> Option<&'static Recipe> {
+pub(crate) fn recipe(op: Op, operand: Scalar) -> Option<&'static Recipe> {
     RECIPES.iter().find(|recipe| recipe.op == op && (recipe.operands.is_empty() || recipe.operands.contains(&operand)))
 }
 

@@ -114,8 +114,14 @@ fn is_table(module: &Module, id: Const) -> bool {
 }
 
 /// The struct that a variable holds, or each element of its descriptor array.
-pub(super) fn block<'m>(module: &'m Module, global: &GlobalVariable) -> Option<&'m shirr_ir::StructData> {
+pub(crate) fn block<'m>(module: &'m Module, global: &GlobalVariable) -> Option<&'m shirr_ir::StructData> {
     module.types.as_struct(module.types.innermost(global.ty))
+}
+
+/// Whether a variable is a storage buffer, in the old spelling or the new.
+pub(crate) fn is_storage_buffer(module: &Module, global: &GlobalVariable) -> bool {
+    global.space == StorageClass::StorageBuffer
+        || block(module, global).is_some_and(|block| block.decorations.has(Decoration::BufferBlock))
 }
 
 /// The bits of [`MemoryFields`] that these decorations ask for.

@@ -12,7 +12,7 @@ mod program;
 mod reflect;
 mod select;
 
-use shirr_ir::{Constant, Module, Op, Opaque, OpaqueInst, Operand as Literal, Result, Watcher, bail, error};
+use shirr_ir::{Module, Result, Watcher, bail};
 use shirr_rewrite::passes::{self, Inlining};
 use shirr_rewrite::{Level, Settings};
 
@@ -21,7 +21,7 @@ pub use program::*;
 pub use reflect::{Binding, Kernel, Parameter, ParameterKind, reflect};
 pub(crate) use select::RULES;
 
-use crate::legalize::{legalize, merge_accesses};
+use crate::legalize::{legalize, merge_accesses, refuse_opaque};
 
 /// The options of the PTX target.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub fn lower(
             passes::clean(module);
         }
         levels::assume_a_level(module);
-        refuse_opaque(module)
+        refuse_opaque(module, "PTX")
     })?;
     if settings.level != Level::None {
         watcher.run("pair-halves", &mut module, |module| {
@@ -74,24 +74,4 @@ pub fn lower(
     }
     watcher.before("generate");
     generate::generate(&module, kernels, settings.float, options)
-}
-
-/// Refuses every instruction that shirr only carries along, except those that declare themselves meaningless.
-fn refuse_opaque(module: &Module) -> Result<()> {
-    for body in module.functions.values().map(|function| &function.body) {
-        for value in body.values().filter(|&value| matches!(body[value].op, Op::Opaque | Op::OpaqueExit)) {
-            let OpaqueInst { opcode, operands, .. } = &module.opaques[Opaque::from_u32(body[value].imm)];
-            let refusal = match operands[..] {
-                [Literal::Const(set, _), ..] if let Constant::Import(set) = module.constants[set] => {
-                    if module.texts[set].starts_with("NonSemantic.") {
-                        continue;
-                    }
-                    error!(Unsupported, "PTX has no counterpart of an instruction from {}", module.texts[set])
-                }
-                _ => error!(Unsupported, "PTX has no counterpart of Op{opcode:?}"),
-            };
-            return Err(refusal.at(module.place(body.origin(value).line.expand())));
-        }
-    }
-    Ok(())
 }

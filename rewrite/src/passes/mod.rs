@@ -29,6 +29,7 @@ pub use self::promote::promote;
 pub use self::specialize::{set_spec_defaults, spec_type, specialize};
 pub use self::stores::remove_overwritten_stores;
 pub use self::strip::{strip_debug, strip_nonsemantic};
+pub use self::zeroing::share_zeroing;
 use crate::{Level, Memory, Settings};
 
 /// How often a pass is repeated while it finds more to do.
@@ -90,7 +91,7 @@ fn simplify_regions(module: &mut Module, level: Level, watcher: &mut dyn Watcher
     }
     run_on_whole(watcher, "forward-copies", module, forward_copies)?;
     if level != Level::Size {
-        run_on_each(watcher, "share-zeroing", module, zeroing::share_zeroing)?;
+        run_on_each(watcher, "share-zeroing", module, share_zeroing)?;
     }
     let memory = Memory::new(module);
     if level == Level::Size {

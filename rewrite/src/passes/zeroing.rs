@@ -4,7 +4,7 @@
 //! turns that into one store for each few words. Here each invocation takes its share of every array.
 
 use shirr_ir::spirv::{BuiltIn, MemorySemantics, Scope, StorageClass};
-use shirr_ir::{Algebra, Body, Builder, Const, Constant, Effect, Func, Module, Op, Type, TypeData, Value};
+use shirr_ir::{Algebra, Body, Builder, Effect, Func, Module, Op, Type, TypeData, Value};
 use smallvec::SmallVec;
 
 /// Up to this many stores for each invocation are written out, and more become a loop.
@@ -23,7 +23,7 @@ struct Zeroing {
     stores_end: Value,
 }
 
-/// Returns whether the function changed.
+/// Shares out the zeroing at the start of an entry point's function. Returns whether the function changed.
 pub fn share_zeroing(module: &mut Module, function: Func) -> bool {
     let Some(zeroing) = find(module, &module.functions[function].body) else { return false };
     let mut entries = module.entry_points.iter().filter(|entry| entry.function == function);
@@ -69,7 +69,8 @@ fn find(module: &Module, body: &Body) -> Option<Zeroing> {
     let input = &module.globals[module.as_global(body.matches(id, Op::Load)?[0])?];
     let is_zeroing = |&store: &Value| match body.matches(store, Op::Store) {
         Some(&[pointer, stored]) if body[store].imm == 0 && !pointer.is_local() => {
-            space(pointer) == Some(StorageClass::Workgroup) && stored.as_const().is_some_and(|id| is_zero(module, id))
+            space(pointer) == Some(StorageClass::Workgroup)
+                && stored.as_const().is_some_and(|id| module.constants.is_zero(id))
         }
         _ => false,
     };
@@ -80,7 +81,7 @@ fn find(module: &Module, body: &Body) -> Option<Zeroing> {
     let waits = [execution, memory].iter().all(|&scope| module.known(scope) == Some(Scope::Workgroup as u64))
         && module.known(semantics)? & u64::from(MemorySemantics::WORKGROUP_MEMORY.bits()) != 0;
     let is_id = matches!(input.decorations.built_in()?, BuiltIn::LocalInvocationIndex | BuiltIn::LocalInvocationId);
-    let is_first = is_id && body[id].ty.element() == Type::U32 && is_zero(module, zero.as_const()?);
+    let is_first = is_id && body[id].ty.element() == Type::U32 && module.constants.is_zero(zero.as_const()?);
     (is_bare && waits && is_first).then_some(Zeroing { region, id, stores_end: exit.offset(1) })
 }
 
@@ -95,11 +96,6 @@ fn flatten(out: &mut Builder, id: Value, [width, height]: [u32; 2]) -> Value {
         let start = out.op(Op::IMul, &[outer, length]);
         out.op(Op::IAdd, &[start, inner])
     })
-}
-
-fn is_zero(module: &Module, id: Const) -> bool {
-    module.constants[id] == Constant::Zero
-        || module.constants.as_number(id).is_some_and(|number| number.lanes().iter().all(|&bits| bits == 0))
 }
 
 fn store_zero(out: &mut Builder, pointer: Value) {

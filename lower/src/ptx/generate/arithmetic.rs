@@ -3,12 +3,13 @@
 use shirr_ir::spirv::{ExecutionMode, FPFastMathMode, FPRoundingMode};
 use shirr_ir::{
     Algebra, EntryPoint, Flags, FloatControls, Inst, Kind, Op, Operand as Literal, PAIRED_OPS, Result, Scalar, Term,
-    Type, Value, bail, error, term,
+    Type, Value, bail, error,
 };
 use shirr_rewrite::FloatMode;
 
 use super::Generator;
 use super::values::{Lanes, Operands};
+use crate::legalize::portable;
 use crate::ptx::Arch;
 use crate::ptx::program::*;
 
@@ -113,17 +114,11 @@ fn form(op: Op, arch: Arch) -> Option<(&'static str, Reads, u32)> {
     })
 }
 
-/// How to compute an op that has neither an instruction nor a definition in the op table.
+/// How to compute an op that the assembler makes about one instruction of, although PTX has none.
 fn recipe(op: Op, main: Type) -> Option<&'static Term> {
-    Some(match op {
-        Op::IsNan => const { &term!((FUnordNe a a)) },
-        Op::IsInf => const { &term!((FEq (FAbs a) {f64::INFINITY})) },
-        Op::IEq if main.is_bool() => const { &term!((Not (Xor a b))) },
-        Op::Select if main.is_bool() => const { &term!((Or (And a b) (And (Not a) c))) },
-        Op::ToHalfBits => const { &term!([U32 (UConvert [U16 (Bitcast [F16 (FConvert a)])])]) },
-        Op::FromHalfBits => const { &term!([F32 (FConvert [F16 (Bitcast [U16 (UConvert a)])])]) },
-        _ => return None,
-    })
+    let is_fused = matches!(op, Op::IsNan | Op::IsInf | Op::ToHalfBits | Op::FromHalfBits)
+        || (matches!(op, Op::IEq | Op::Select) && main.is_bool());
+    if is_fused { portable::recipe(op, main.scalar()?)?.steps.first() } else { None }
 }
 
 /// Whether an op takes about one instruction. `main` is the type of its first operand, or of a `select`'s second.

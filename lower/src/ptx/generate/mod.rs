@@ -165,7 +165,7 @@ impl<'g, 'u> Generator<'g, 'u> {
         let result = match inst.op {
             _ if matches!(inst.op.effect(), Effect::Marker | Effect::Terminator) => return self.control(value),
             Op::Param if self.targets.len() == 1 => self.parameter(inst.ty),
-            Op::Param | Op::Result | Op::Note => return Ok(()),
+            Op::Param | Op::Result => return Ok(()),
             Op::Call => self.call(value),
             Op::Variable => self.local(value),
             Op::Access | Op::Combine | Op::ImageOf | Op::TexelPointer => self.resource(value)?,
@@ -179,8 +179,6 @@ impl<'g, 'u> Generator<'g, 'u> {
             Op::ImageSize | Op::ImageLevels | Op::ImageSamples => self.query(value)?,
             Op::ImageRead => self.image_read(value)?,
             Op::ImageWrite => self.image_write(value)?,
-            // Every opaque instruction that means something has been refused.
-            Op::Opaque => self.zero(inst.ty),
             Op::Sample | Op::ImageLod | Op::Derivative => {
                 bail!(Unsupported, "PTX has no derivatives, which `{}` needs", inst.op.name())
             }

@@ -36,19 +36,6 @@ fn redux(combine: Op) -> Option<Computation> {
     Some(Computation::new(name, data_type(reads, Scalar::U32)))
 }
 
-/// The bits of the value that `combine` leaves others unchanged with.
-fn identity(combine: Op, scalar: Scalar) -> u64 {
-    match combine {
-        Op::IMul | Op::FMul => scalar.encode(1.0),
-        Op::And | Op::UMin => scalar.mask(),
-        Op::SMin => scalar.mask() >> 1,
-        Op::SMax => !(scalar.mask() >> 1),
-        Op::FMin => scalar.encode(f64::INFINITY),
-        Op::FMax => scalar.encode(f64::NEG_INFINITY),
-        _ => 0,
-    }
-}
-
 impl Generator<'_, '_> {
     /// Whether an instruction must know which lanes run it.
     pub(super) fn needs_mask(&self, value: Value) -> bool {
@@ -199,7 +186,7 @@ impl Generator<'_, '_> {
     }
 
     fn or_identity(&mut self, combine: Op, value: Value, exists: Value) -> Value {
-        let identity = self.bits(self.type_of(value), identity(combine, self.scalar(value)));
+        let identity = self.bits(self.type_of(value), Reduction::identity(combine, self.scalar(value)));
         self.op(Op::Select, &[exists, value, identity])
     }
 
