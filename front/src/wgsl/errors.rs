@@ -6,6 +6,7 @@ use naga::valid::ValidationError;
 use naga::{Span, WithSpan};
 use shirr_ir::{Error, ErrorKind, Place, error};
 
+use super::lines;
 use crate::languages;
 
 /// The most characters of a line that are shown on either side of a mark's start.
@@ -51,8 +52,8 @@ pub fn annotated<'a>(
     let mut place = None;
     for (range, label) in labels.filter_map(|(span, label)| Some((span.to_range()?, label))) {
         let Some((before, after)) = text.split_at_checked(range.start) else { continue };
-        let line = before.matches('\n').count() as u32 + 1;
-        let (before, after) = (before.rsplit('\n').next().unwrap_or(""), after.lines().next().unwrap_or(""));
+        let line = lines::ends(before).count() as u32 + 1;
+        let (before, after) = (before.rsplit(lines::is_break).next().unwrap_or(""), after.split(lines::is_break).next().unwrap_or(""));
         let column = before.chars().count();
         place.get_or_insert(Place::Source { file: String::new(), line, column: column as u32 + 1 });
         let shown = before.chars().skip(column.saturating_sub(CONTEXT)).chain(after.chars().take(CONTEXT));

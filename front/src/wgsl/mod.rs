@@ -4,6 +4,7 @@
 //! bounds give zero, workgroup memory starts as zero, loops end, and division and shifts are defined for all operands.
 
 mod errors;
+mod lines;
 mod nesting;
 mod safety;
 
@@ -184,7 +185,7 @@ fn translate(text: &str, mut parsed: naga::Module, info: &ModuleInfo) -> Result<
 /// naga finds each statement's line by counting from the start of the text, which is slow on a long one. Given this
 /// many blanks as the text instead, it reports the number as a column. Zero is for statements of its own making.
 fn number_statements(text: &str, module: &mut naga::Module) -> usize {
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line_ends: Vec<usize> = lines::ends(text).collect();
     let functions = module.functions.iter_mut().map(|(_, function)| function);
     let entries = module.entry_points.iter_mut().map(|entry| &mut entry.function);
     let mut blocks: Vec<_> = functions.chain(entries).map(|function| &mut function.body).collect();

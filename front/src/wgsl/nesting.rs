@@ -74,7 +74,7 @@ fn next_token(mut text: &str) -> &str {
 /// The length of the comment that `text` starts with. Block comments nest.
 fn comment_length(text: &str) -> usize {
     if text.starts_with("//") {
-        return text.find(|it| matches!(it, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')).unwrap_or(text.len());
+        return text.find(super::lines::is_break).unwrap_or(text.len());
     }
     let (mut open, mut at) = (1, 2);
     while open > 0 && at < text.len() {

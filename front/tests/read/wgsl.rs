@@ -94,8 +94,12 @@ fn instructions_know_their_lines_however_the_file_was_saved() {
     let product = body.values().find(|&it| body[it].op == shirr_ir::Op::IMul).unwrap();
     let position = module.lines[body.origin(product).line.unwrap()];
     assert_eq!((position.line, position.has_op_line), (4, false));
-    let windows = read(&format!("\u{feff}{}", text.replace('\n', "\r\n")), &[]).unwrap();
-    assert_eq!(shirr_ir::print(&windows), shirr_ir::print(&module));
+    let error = |text: &str| read(&text.replace("= a", "= b"), &[]).unwrap_err().to_string();
+    for line_break in ["\r\n", "\r", "\u{b}", "\u{c}", "\u{85}", "\u{2028}", "\u{2029}"] {
+        let saved = format!("\u{feff}{}", text.replace('\n', line_break));
+        assert_eq!(shirr_ir::print(&read(&saved, &[]).unwrap()), shirr_ir::print(&module), "{line_break:?}");
+        assert_eq!(error(&saved), error(&text));
+    }
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use crate::{Error, Place, Result, error};
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 /// The tokens of a text, and a position among them.
 ///
 /// A token is a slice of the text whose first character tells its kind. The last one is empty.
@@ -25,7 +27,7 @@ fn string_length(text: &str) -> Option<usize> {
     loop {
         match bytes.next()? {
             (at, b'"') => return Some(at + 1),
-            (_, b'\n') => return None,
+            (_, b'\n' | b'\r') => return None,
             (_, b'\\') => _ = bytes.next(),
             _ => {}
         }
@@ -74,8 +76,9 @@ impl<'a> Tokens<'a> {
         while let Some(first) = source[at..].chars().next() {
             let rest = &source[at..];
             if rest.starts_with("//") {
-                at += rest.find('\n').unwrap_or(rest.len());
-            } else if first.is_whitespace() && (first != '\n' || brackets > 0) {
+                at += rest.find(LINE_ENDS).unwrap_or(rest.len());
+            } else if first.is_whitespace() {
+                this.tokens.extend((LINE_ENDS.contains(&first) && brackets == 0).then_some((at, "\n")));
                 at += first.len_utf8();
             } else {
                 let length = token_length(rest, first);
@@ -187,7 +190,8 @@ impl<'a> Tokens<'a> {
 
     fn place(&self, offset: usize) -> Place {
         let before = &self.source[..offset];
-        let column = before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1;
-        Place::Source { file: String::new(), line: before.matches('\n').count() as u32 + 1, column }
+        let column = before.chars().rev().take_while(|c| !LINE_ENDS.contains(c)).count() as u32 + 1;
+        let line = (before.matches(LINE_ENDS).count() - before.matches("\r\n").count()) as u32 + 1;
+        Place::Source { file: String::new(), line, column }
     }
 }

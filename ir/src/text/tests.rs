@@ -24,9 +24,12 @@ fn printed_text_reads_back_unchanged() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_change_nothing() {
-    let saved = format!("\u{feff}{}", WHOLE.replace('\n', " // comment\r\n"));
-    assert_eq!(print(&parse(&saved).unwrap()), print(&parse(WHOLE).unwrap()));
+fn a_byte_order_mark_and_other_line_ends_change_nothing() {
+    for end in ["\r\n", "\r"] {
+        let saved = format!("\u{feff}{}", WHOLE.replace('\n', &format!(" // comment{end}")));
+        assert_eq!(print(&parse(&saved).unwrap()), print(&parse(WHOLE).unwrap()));
+        assert!(parse(&format!("{end}{end} ?")).unwrap_err().to_string().starts_with("line 3:2:"));
+    }
 }
 
 #[test]
