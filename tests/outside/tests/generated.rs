@@ -9,7 +9,7 @@ use shirr::Options;
 use shirr::ir::interpret::{Comparison, Reference};
 use shirr_fuzz::generate::{Profile, Program};
 use shirr_fuzz::properties::{Property, compile};
-use shirr_outside::{Checked, device, dxc, dxil, run_on, validate};
+use shirr_outside::{Checked, device, dxil, run_on, validate};
 
 type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
 
@@ -67,20 +67,9 @@ fn valid_dxil(program: &Program, options: &Options) -> Checked<Result<Vec<u8>, S
     }
 }
 
-/// Whether a DXIL listing has an `Exp` whose operand is another.
-fn has_nested_exp(listing: &str) -> bool {
-    let calls = || listing.lines().filter(|line| line.contains("; Exp("));
-    let mut results = calls().filter_map(|line| line.split_whitespace().next());
-    results.any(|result| calls().any(|line| line.contains(&format!(" {result})"))))
-}
-
-/// dxil-spirv fails to find a structure for some valid control flow, and such a program cannot be run.
+/// A program that dxil-spirv cannot translate is not compared.
 fn through_dxil_spirv(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
-    let translate = |container: Vec<u8>| match has_nested_exp(&dxc::disassemble(&container)?) {
-        true => Err("dxil-spirv turns `Exp(Exp(x))` into `x`".into()),
-        false => dxil::translate(&container),
-    };
-    match valid_dxil(program, options)?.and_then(translate) {
+    match valid_dxil(program, options)?.and_then(|container| dxil::translate(&container)) {
         Ok(translated) => {
             Ok(reference.judge(&Ok(dxil::dispatch(&device::as_written(&translated), &program.inputs)?), false))
         }

@@ -7,12 +7,13 @@
 mod images;
 mod resources;
 mod session;
+mod strict;
 
 use std::ffi::CString;
 
 use ash::vk;
 use shirr::ir::interpret::{Inputs, Outputs, Slot, Varying};
-use shirr::ir::spirv::{Decoration, ExecutionModel, Op, StorageClass};
+use shirr::ir::spirv::{Decoration, ExecutionModel, StorageClass};
 use shirr::ir::{Module, Scalar};
 
 use self::images::Shape;
@@ -21,6 +22,7 @@ use self::session::Session;
 use crate::Checked;
 
 pub use session::subgroup_size;
+pub use strict::as_written;
 
 /// Runs `inputs.groups` workgroups of the compute entry point of this name.
 pub fn dispatch(spirv: &[u8], entry: &str, inputs: &Inputs) -> Checked<Outputs> {
@@ -101,23 +103,6 @@ pub fn draw(vertex: &[u8], fragment: &[u8], inputs: &Inputs) -> Checked<Outputs>
         device.cmd_end_rendering(commands);
     }
     resources.finish(&mut session)
-}
-
-/// The module with `NoContraction` on its float arithmetic, so that a driver rounds exactly as it is written.
-pub fn as_written(spirv: &[u8]) -> Vec<u8> {
-    let (words, mut at) = (words(spirv), 5);
-    let (mut first_type, mut decorations) = (words.len(), Vec::new());
-    while let Some(&first) = words.get(at) {
-        match Op::from_u32(first & 0xffff) {
-            Some(opcode) if opcode.is_type() || opcode == Op::TypeForwardPointer => first_type = first_type.min(at),
-            Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::VectorTimesScalar | Op::FConvert) => {
-                decorations.extend([3 << 16 | Op::Decorate as u32, words[at + 2], Decoration::NoContraction as u32]);
-            }
-            _ => {}
-        }
-        at += (first as usize >> 16).max(1);
-    }
-    [&words[..first_type], &decorations, &words[first_type..]].concat().into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
 fn words(spirv: &[u8]) -> Vec<u32> {
