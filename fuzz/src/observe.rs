@@ -1,5 +1,6 @@
 //! Compiling while keeping the IR of one stage.
 
+use shirr::ir::interpret::Inputs;
 use shirr::{Level, Module, Options, Output, Result, Target, Watcher, ir};
 
 /// Every optimization level.
@@ -43,6 +44,11 @@ pub fn observe(module: &Module, options: &Options, after: &str, skipped: &[Strin
     let mut observer = Observer { after, skipped, ir: None };
     let output = module.compile_watched(&Options { check_passes: true, ..options.clone() }, &mut observer)?;
     Ok(Observed { output, ir: observer.ir })
+}
+
+/// The options with the values that a run gives to specialization constants, for a target that freezes those.
+pub fn with_specs(options: &Options, inputs: &Inputs) -> Options {
+    Options { defaults: inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect(), ..options.clone() }
 }
 
 /// The IR that the reader makes of a SPIR-V module.

@@ -11,7 +11,7 @@ use shirr_lower::legalize::{self, legalize, merge_accesses};
 use crate::file::Section;
 use crate::generate::{Profile, Program, bytes_from_seed, generate};
 use crate::shrink::{shrink, test_file};
-use crate::{Checked, observe, read_back, read_printed};
+use crate::{Checked, observe, precision, read_back, read_printed, with_specs};
 
 /// After so many findings, the rest are likely to be the same.
 const MAX_FINDINGS: usize = 6;
@@ -36,7 +36,7 @@ pub const OPTIMIZE: Property = Property {
     takes_turns: false,
     check: &|program, options, reference| {
         let module = read_printed(&String::from_utf8_lossy(compile(program, options, "")?.output.bytes()))?;
-        Ok(reference.compare(&module, options.float == FloatMode::Strict))
+        compare_with_precision(program, options, reference, &module)
     },
 };
 
@@ -48,7 +48,7 @@ pub const ROUND_TRIP: Property = Property {
     check: &|program, options, reference| {
         let module = read_back(compile(program, options, "")?.output.bytes())
             .map_err(|error| format!("the SPIR-V does not read back: {error}"))?;
-        Ok(reference.compare(&module, options.float == FloatMode::Strict))
+        compare_with_precision(program, options, reference, &module)
     },
 };
 
@@ -58,8 +58,7 @@ pub const LOWER: Property = Property {
     options: &["-t dxil -O0", "-t dxil -O", "-t ptx -O0", "-t ptx -O"],
     takes_turns: false,
     check: &|program, options, reference| {
-        let frozen = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into()));
-        let options = Options { defaults: frozen.collect(), freeze_constants: true, ..options.clone() };
+        let options = Options { freeze_constants: true, ..with_specs(options, &program.inputs) };
         let source = Module::from_ir(program.module.clone()).map_err(|error| error.to_string())?;
         match observe(&source, &options, "", &[]) {
             Err(error) if error.kind() != ErrorKind::Unsupported => return Err(error.to_string()),
@@ -74,6 +73,19 @@ pub const LOWER: Property = Property {
         Ok(reference.compare(&module, false))
     },
 };
+
+fn compare_with_precision(
+    program: &Program,
+    options: &Options,
+    reference: &Reference,
+    output: &ir::Module,
+) -> Checked<Comparison> {
+    let exact = options.float == FloatMode::Strict;
+    match reference.compare(output, exact) {
+        Comparison::Same => precision::check(program, output, exact).map(|()| Comparison::Same),
+        other => Ok(other),
+    }
+}
 
 /// A scalar target whose every instruction the interpreter knows.
 struct Interpreted {

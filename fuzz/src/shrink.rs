@@ -53,7 +53,7 @@ fn cut_range(out: &mut Copier, regions: &Regions, from: Value, to: Value) {
 
 /// Turns the arm's region into a block that holds only that arm.
 fn keep_arm(out: &mut Copier, regions: &Regions, arm: Value) {
-    let region = if out.old[arm].op.opens_region() { arm } else { out.old[arm].region() };
+    let region = out.old.region_of(arm);
     for value in out.old.values() {
         if value == region {
             let block = out.open(Op::Block, 0, &[]);

@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
+use shirr::ir::interpret::Random;
 use shirr::{Level, Module, Options, Target, ir};
-use shirr_fuzz::Checked;
 use shirr_fuzz::generate::{Profile, Program, bytes_from_seed, generate};
 use shirr_fuzz::properties::{LOWER, OPTIMIZE, Property, ROUND_TRIP, compile, survives, text_survives};
+use shirr_fuzz::{Checked, damage};
 
 /// Checks a sample of values. Findings shrink themselves, as programs and not as the bytes that made them.
 fn sample<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value) -> Checked) {
@@ -54,27 +55,18 @@ fn lowering_keeps_results() {
 
 #[test]
 fn damaged_spirv_is_compiled_or_refused() {
-    sample(
-        200,
-        (any::<u64>(), prop::collection::vec((any::<prop::sample::Index>(), 0..64u8), 1..3)),
-        |(seed, damage)| {
-            let options = Options { level: Level::None, ..Options::new(Target::Spirv(Default::default())) };
-            let mut bytes = compile(&program(seed), &options, "")?.output.into_bytes();
-            let words = bytes.len() / 4;
-            damage.iter().for_each(|(word, low_byte)| bytes[4 * word.index(words)] = *low_byte);
-            survives(Module::from_spirv(&bytes))
-        },
-    );
+    sample(200, any::<u64>(), |seed| {
+        let options = Options { level: Level::None, ..Options::new(Target::Spirv(Default::default())) };
+        let mut bytes = compile(&program(seed), &options, "")?.output.into_bytes();
+        damage::spirv(&mut bytes, &mut Random(seed));
+        survives(Module::from_spirv(&bytes))
+    });
 }
 
 #[test]
 fn damaged_text_is_compiled_or_refused() {
-    sample(200, (any::<u64>(), any::<[prop::sample::Index; 2]>()), |(seed, [to, from])| {
-        let text = ir::print(&program(seed).module);
-        let mut words: Vec<_> = text.split(' ').collect();
-        let (to, from) = (to.index(words.len()), from.index(words.len()));
-        words[to] = words[from];
-        text_survives(&words.join(" "))
+    sample(200, any::<u64>(), |seed| {
+        text_survives(&damage::text(&ir::print(&program(seed).module), &mut Random(seed)))
     });
 }
 

@@ -302,6 +302,17 @@ pub struct Image {
     pub format: ImageFormat,
 }
 
+impl Image {
+    /// How many lanes pick a texel within one layer. A cube takes a direction.
+    pub fn axes(self) -> u32 {
+        match self.dim {
+            Dim::Dim1D | Dim::DimBuffer => 1,
+            Dim::Dim3D | Dim::DimCube => 3,
+            _ => 2,
+        }
+    }
+}
+
 /// A struct declaration.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]

@@ -1,10 +1,8 @@
 //! The PTX that shirr prints, on the executor.
 
-use std::path::Path;
-
 use ptx_run::Executor;
 use shirr::{FloatMode, Module, Options, Target};
-use shirr_fuzz::file::{TestFile, find};
+use shirr_fuzz::file::{TestFile, test_files};
 use shirr_fuzz::ptx::{Translation, check_file, check_seeded};
 use shirr_ir::interpret::{Comparison, Inputs, Random, Slot};
 use shirr_ir::{Op, Scalar, Traits, Type};
@@ -14,7 +12,7 @@ use crate::operands::{operand, signatures};
 #[test]
 fn test_files_give_their_values_and_behave_as_their_input() {
     let (mut runs, mut kernels, mut failures) = (0, 0, Vec::new());
-    for path in find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files")).unwrap() {
+    for (_, path) in test_files().unwrap() {
         // These use what the executor or the interpreter lacks.
         if path.parent().is_some_and(|folder| folder.ends_with("ptx/text")) {
             continue;

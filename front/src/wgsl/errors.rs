@@ -53,7 +53,8 @@ pub fn annotated<'a>(
     for (range, label) in labels.filter_map(|(span, label)| Some((span.to_range()?, label))) {
         let Some((before, after)) = text.split_at_checked(range.start) else { continue };
         let line = lines::ends(before).count() as u32 + 1;
-        let (before, after) = (before.rsplit(lines::is_break).next().unwrap_or(""), after.split(lines::is_break).next().unwrap_or(""));
+        let (before, after) =
+            (before.rsplit(lines::is_break).next().unwrap_or(""), after.split(lines::is_break).next().unwrap_or(""));
         let column = before.chars().count();
         place.get_or_insert(Place::Source { file: String::new(), line, column: column as u32 + 1 });
         let shown = before.chars().skip(column.saturating_sub(CONTEXT)).chain(after.chars().take(CONTEXT));

@@ -7,7 +7,7 @@ use ptx_run::{Device, Executor};
 use shirr::ir::interpret::{Comparison, Inputs};
 use shirr::{ErrorKind, Module, Stage};
 use shirr_fuzz::Checked;
-use shirr_fuzz::file::{Section, TestFile};
+use shirr_fuzz::file::{Section, TestFile, find};
 use shirr_fuzz::ptx::{Translation, check_file};
 
 const USAGE: &str = "usage: run-ptx [--gpu] [--seeds N] [--steps N] [--options '-O3 --float strict'] FILE_OR_FOLDER...
@@ -62,7 +62,7 @@ fn run() -> Checked<Totals> {
         section: Section::new("")?,
         totals: Totals::default(),
     };
-    let (mut arguments, mut pending) = (std::env::args().skip(1), Vec::new());
+    let (mut arguments, mut paths) = (std::env::args().skip(1), Vec::new());
     while let Some(argument) = arguments.next() {
         match &argument[..] {
             "--gpu" => (job.device, job.is_gpu) = (gpu()?, true),
@@ -70,19 +70,19 @@ fn run() -> Checked<Totals> {
             "--steps" => job.steps = arguments.next().and_then(|count| count.parse().ok()).ok_or(USAGE)?,
             "--options" => job.section = Section::new(&arguments.next().ok_or(USAGE)?)?,
             flag if flag.starts_with('-') => return Err(USAGE.into()),
-            path => pending.insert(0, PathBuf::from(path)),
+            folder if Path::new(folder).is_dir() => {
+                paths.extend(
+                    find(folder.as_ref(), &["spv", "wgsl", "ir"]).map_err(|error| format!("{folder}: {error}"))?,
+                );
+            }
+            path => paths.push(PathBuf::from(path)),
         }
     }
-    if pending.is_empty() {
+    if paths.is_empty() {
         return Err(USAGE.into());
     }
-    while let Some(path) = pending.pop() {
-        if let Ok(folder) = path.read_dir() {
-            let is_shader =
-                |path: &PathBuf| path.extension().is_some_and(|end| end == "spv" || end == "wgsl" || end == "ir");
-            let paths = folder.flatten().map(|entry| entry.path()).filter(|path| path.is_dir() || is_shader(path));
-            pending.extend(paths.collect::<std::collections::BTreeSet<_>>().into_iter().rev());
-        } else if let Err(why) = job.file(&path) {
+    for path in paths {
+        if let Err(why) = job.file(&path) {
             job.totals.wrong += 1;
             println!("WRONG    {}: {why}", path.display());
         }

@@ -55,9 +55,7 @@ impl TestFile {
 
     fn check_behaviour(&self, module: &Module, section: &Section) -> Checked {
         let before = Self::optimized(module, section, Level::None)?;
-        let mut runs = self.runs(&before)?;
-        // A file with runs that bind one buffer twice may also show what `--no-alias` allows.
-        runs.retain(|run| run.inputs.aliases.is_empty() || !section.options.no_alias);
+        let runs = self.runs(&before, section)?;
         LEVELS.into_iter().try_for_each(|level| {
             let after = Self::optimized(module, section, level)?;
             let fail = |why: String| format!("at {level:?}: {why}\n{}", ir::print(&after));

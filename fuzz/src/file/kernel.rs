@@ -4,8 +4,8 @@ use shirr::ir::interpret::{self, Inputs, Outputs, Slot};
 use shirr::ir::spirv::{Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use shirr::ir::{self, Algebra, Builder, Decorations, Op, Operand, Scalar, Type, TypeData, Value};
 
-use super::{Run, Start};
-use crate::Checked;
+use super::runs::{Run, Start, function_named};
+use crate::{Checked, parts};
 
 /// The buffer through which a function gets its arguments and gives its result: two words for each lane.
 const CALL_BINDING: (u32, u32) = (0, 31);
@@ -37,9 +37,7 @@ impl<'r> Kernel<'r> {
                 (name.clone(), interpret::run(&module, entry, &inputs))
             }
             Start::Call(name, args) => {
-                let function =
-                    module.live_functions().into_iter().find(|&id| module.name(module.functions[id].name) == name);
-                let function = function.ok_or("no such function")?;
+                let function = function_named(&module, name)?;
                 let reference = interpret::call(&module, function, args, &inputs);
                 let mut bytes: Vec<u8> =
                     args.iter().flat_map(|arg| arg.lanes()).flat_map(|bits| bits.to_le_bytes()).collect();
@@ -125,18 +123,13 @@ impl Lanes<'_> {
         })
     }
 
-    fn part_types(&self, ty: Type) -> Vec<Type> {
-        let module = &self.builder.module;
-        (0..module.part_count(ty).unwrap_or(0)).filter_map(|index| module.types.part(ty, index)).collect()
-    }
-
     fn convert(&mut self, op: Op, value: Value, to: Scalar) -> Value {
         if self.builder.type_of(value) == to.into() { value } else { self.builder.convert(op, to, value) }
     }
 
     fn load(&mut self, ty: Type) -> Value {
         let Some(scalar) = ty.scalar().filter(|_| ty.is_scalar()) else {
-            let parts: Vec<Value> = self.part_types(ty).into_iter().map(|part| self.load(part.signless())).collect();
+            let parts: Vec<Value> = parts(self.builder.module, ty).into_iter().map(|part| self.load(part)).collect();
             return self.builder.construct(ty, &parts);
         };
         let words = self.advance().map(|pointer| self.builder.load(pointer));
@@ -159,7 +152,7 @@ impl Lanes<'_> {
     fn store(&mut self, value: Value) {
         let ty = self.builder.type_of(value);
         let Some(scalar) = ty.scalar().filter(|_| ty.is_scalar()) else {
-            for (part, index) in self.part_types(ty).into_iter().zip(0..) {
+            for (part, index) in parts(self.builder.module, ty).into_iter().zip(0..) {
                 let part = self.builder.push(Op::Extract, part, index, &[value]);
                 self.store(part);
             }

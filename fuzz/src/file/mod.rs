@@ -28,19 +28,26 @@ pub struct TestFile {
     runs: Vec<Vec<(String, String)>>,
 }
 
-/// The `.ir` and `.wgsl` files in and below a folder, sorted.
-pub fn find(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+/// The files in and below a folder that have one of these extensions, sorted.
+pub fn find(folder: &Path, extensions: &[&str]) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in folder.read_dir()? {
         let path = entry?.path();
         if path.is_dir() {
-            paths.extend(find(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "ir" || extension == "wgsl") {
+            paths.extend(find(&path, extensions)?);
+        } else if extensions.iter().any(|extension| path.extension() == Some(extension.as_ref())) {
             paths.push(path);
         }
     }
     paths.sort();
     Ok(paths)
+}
+
+/// The name and path of every file under `tests/files`.
+pub fn test_files() -> std::io::Result<Vec<(String, PathBuf)>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/files");
+    let name = |path: &Path| path.strip_prefix(&folder).unwrap_or(path).display().to_string();
+    Ok(find(&folder, &["ir", "wgsl"])?.into_iter().map(|path| (name(&path), path)).collect())
 }
 
 /// A comment line whose first word is in lower case and ends in a colon.
@@ -85,8 +92,17 @@ impl TestFile {
         if self.is_wgsl { Module::from_wgsl(&self.source) } else { Module::from_text(&self.source) }
     }
 
-    /// The runs that the file asks for, given the unoptimized IR that its names refer to.
-    pub fn runs(&self, module: &shirr::ir::Module) -> Checked<Vec<Run>> {
-        self.runs.iter().map(|directives| Run::new(module, directives)).collect()
+    /// The sections under which the shader is not to be refused.
+    pub fn accepted_sections(&self) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(|section| section.error.is_none())
+    }
+
+    /// The runs that hold in a section, given the unoptimized IR that their names refer to.
+    pub fn runs(&self, module: &shirr::ir::Module, section: &Section) -> Checked<Vec<Run>> {
+        let mut runs: Vec<Run> =
+            self.runs.iter().map(|directives| Run::new(module, directives)).collect::<Checked<_>>()?;
+        // A file with runs that bind one buffer twice may also show what `--no-alias` allows.
+        runs.retain(|run| run.inputs.aliases.is_empty() || !section.options.no_alias);
+        Ok(runs)
     }
 }

@@ -74,7 +74,7 @@ fn judge_lanes(what: &str, found: &[(Scalar, Option<u64>)], expected: &[String])
     Err(format!("{what} differs from value {lane} on\n   found: {}\nexpected: {}", found.join(" "), expected.join(" ")))
 }
 
-fn function_named(module: &Module, name: &str) -> Checked<Func> {
+pub(super) fn function_named(module: &Module, name: &str) -> Checked<Func> {
     let found = module.live_functions().into_iter().find(|&id| module.name(module.functions[id].name) == name);
     found.ok_or_else(|| format!("there is no function `{name}`"))
 }

@@ -279,7 +279,7 @@ impl Generator<'_, '_> {
         let is_exact = matches!(op, Op::FAdd | Op::FSub | Op::FMul)
             || (op == Op::FDiv && self.plan.profile == Profile::Interpreter);
         if is_exact && self.choices.one_in(self.plan.precise_odds) {
-            self.out.body[value].flags = Flags::PRECISE;
+            self.out.body[value].flags |= Flags::PRECISE;
         }
         value
     }

@@ -1,8 +1,8 @@
-//! Statements in which invocations work together: barriers, subgroup operations, derivatives and samples.
+//! Statements in which invocations work together: barriers and subgroup operations.
 
 use shirr::Stage;
-use shirr::ir::spirv::{GroupOperation, ImageOperands, MemorySemantics, Scope};
-use shirr::ir::{Algebra, Derivative, Kind, Op, Reduction, Type, TypeData, Value};
+use shirr::ir::spirv::{GroupOperation, MemorySemantics, Scope};
+use shirr::ir::{Algebra, Kind, Op, Reduction, Type, Value};
 
 use super::{Generator, Profile};
 
@@ -83,21 +83,5 @@ impl Generator<'_, '_> {
             Reduction { combine, group }.pack(),
             &args[..1 + usize::from(group == ClusteredReduce)],
         )
-    }
-
-    /// A derivative or a sample. Only an explicit level is defined where the quad may have parted.
-    fn sample(&mut self) -> Value {
-        let coordinate = self.value(Type::F32.with_lanes(2));
-        if self.is_uniform && self.choices.one_in(2) {
-            let kind = self.choices.pick(Derivative::ALL).0;
-            return self.out.apply(Op::Derivative, self.out.type_of(coordinate), kind as u32, &[coordinate]);
-        }
-        let level = self.value(Type::F32);
-        let handles = ["texture", "sampler"].map(|name| self.load_part(name, &[]));
-        let ty = self.out.module.types.intern(TypeData::SampledImage(self.out.body[handles[0]].ty));
-        let texture = self.out.apply(Op::Combine, ty, 0, &handles);
-        let (op, mask) =
-            if self.is_uniform { (Op::Sample, ImageOperands::BIAS) } else { (Op::SampleLod, ImageOperands::LOD) };
-        self.out.apply(op, Type::F32.with_lanes(4), mask.bits(), &[texture, coordinate, level])
     }
 }

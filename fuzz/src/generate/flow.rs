@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use shirr::Stage;
 use shirr::ir::spirv::{FunctionControl, StorageClass};
-use shirr::ir::{Algebra, Func, Function, Op, Type, Value};
+use shirr::ir::{Algebra, Func, Function, Op, SourceLine, Type, Value};
 
 use super::Generator;
 use super::memory::Place;
@@ -25,6 +25,7 @@ pub(super) const STATEMENTS: &[(Statement, usize)] = &[
     (|this| this.late_store(), 1),
     (|this| _ = this.variable(), 2),
     (|this| this.atomic(), 1),
+    (|this| this.touch_texel(), 1),
     (|this| this.cooperate(), 4),
     (|this| this.call(), 2),
     (|this| this.branch(), 3),
@@ -43,6 +44,7 @@ const TEMPTING: &[Statement] = &[
     |this| this.cooperate(),
     |this| this.guarded(),
     |this| this.load(),
+    |this| this.touch_texel(),
     |this| this.compute(),
 ];
 
@@ -69,7 +71,6 @@ impl Generator<'_, '_> {
         while !self.choices.is_spent() {
             self.statements(8);
         }
-
         if self.plan.stage != Stage::GLCompute {
             let (output, value) = (self.global("out"), self.value(Type::F32.with_lanes(4)));
             self.out.store(output, value);
@@ -112,6 +113,7 @@ impl Generator<'_, '_> {
     fn statements(&mut self, bound: u32) {
         let first = self.values.len();
         for _ in 0..self.choices.below(bound) {
+            self.next_line();
             self.choices.pick(&self.plan.statements)(self);
         }
         let uses = self.out.body.use_counts();
@@ -119,6 +121,15 @@ impl Generator<'_, '_> {
             if (uses[known.value.index()] == 0) != self.choices.one_in(8) {
                 self.record(known.value);
             }
+        }
+    }
+
+    /// Gives what follows a source position of its own, or now and then none.
+    fn next_line(&mut self) {
+        if self.plan.has_lines {
+            let (file, line) = (Some(self.out.module.text("generated.glsl")), self.out.module.lines.len() as u32 + 1);
+            let position = SourceLine { file, line, has_op_line: true, ..SourceLine::default() };
+            self.out.line = (!self.choices.one_in(8)).then(|| self.out.module.lines.intern(position));
         }
     }
 

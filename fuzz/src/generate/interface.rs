@@ -5,12 +5,15 @@ use shirr::ir::interpret::{Inputs, Random, Slot, Varying, ports};
 use shirr::ir::{Module, Scalar, Type, parse};
 
 use super::values::interesting;
-use super::{Plan, Profile};
+use super::{BUDGET, Plan, Profile};
 
 /// How many words of `@a`, `@b` and `@f` an invocation owns.
 pub(super) const OWN_WORDS: u32 = 8;
 /// How many words of each buffer of results it owns.
 pub(super) const RESULT_WORDS: u32 = 64;
+/// How many texels of `@image` it owns.
+pub(super) const OWN_TEXELS: u32 = 2;
+pub(super) const IMAGE_SIZE: u32 = 8;
 const GROUPS: u32 = 2;
 
 const COMMON: &str = "
@@ -31,6 +34,7 @@ buffer @records: [$Record]
 buffer @counters: [u32; 4]
 struct $Block [Block] { word: u32 [Offset 0, NonWritable] }
 global @blocks: StorageBuffer [$Block; 4] [DescriptorSet 2, Binding 0]
+global @image: UniformConstant image<u32, 2D, storage, Rgba32ui> [DescriptorSet 1, Binding 2]
 push @args { count: u32, scale: f32 }
 global @state: Private u32 = 5
 global @table: Private [u32; 4] = (3, 1, 4, 0x80000001)
@@ -87,7 +91,13 @@ pub(super) fn declare(plan: &Plan) -> Module {
 pub(super) fn inputs(module: &Module, plan: &Plan, seed: u64) -> Inputs {
     let mut random = Random(seed);
     let groups = if plan.stage == Stage::GLCompute { GROUPS } else { 1 };
-    let mut inputs = Inputs { groups: [groups, 1, 1], invocations: plan.size, budget: 400_000, ..Inputs::default() };
+    let mut inputs = Inputs {
+        groups: [groups, 1, 1],
+        invocations: plan.size,
+        image_size: IMAGE_SIZE,
+        budget: BUDGET,
+        ..Inputs::default()
+    };
     let invocations = (groups * plan.size) as usize;
     let used = ports(module, module.entry_points[0].function, &inputs);
     for port in used.iter().filter(|port| !matches!(port.slot, Slot::Output(_) | Slot::Input(Varying::BuiltIn(_)))) {

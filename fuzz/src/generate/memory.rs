@@ -34,7 +34,7 @@ impl Generator<'_, '_> {
     }
 
     /// `op` of a value and a number, as scaffolding.
-    fn scaffold(&mut self, name: &str, op: Op, value: Value, number: u32) -> Value {
+    pub(super) fn scaffold(&mut self, name: &str, op: Op, value: Value, number: u32) -> Value {
         let number = self.out.u32(number);
         let value = self.out.op(op, &[value, number]);
         self.named(name, value)

@@ -8,8 +8,10 @@ mod arithmetic;
 mod choices;
 mod cooperation;
 mod flow;
+mod images;
 mod interface;
 mod memory;
+mod paths;
 mod values;
 
 use shirr::Stage;
@@ -18,10 +20,13 @@ use shirr::ir::{Builder, Func, Module, Scalar, Value};
 
 use choices::Choices;
 
+/// How many steps the interpreter may take on a program.
+const BUDGET: u64 = 400_000;
+
 /// Where a program is meant to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
-    /// In the interpreter: any stage, with NaNs and infinities, and one buffer bound twice.
+    /// In the interpreter: any stage, with NaNs, infinities, relaxed precision and one buffer bound twice.
     Interpreter,
     /// On a device too: a compute shader on ordinary numbers, whose results do not depend on the size of a subgroup.
     Device,
@@ -42,9 +47,17 @@ pub fn bytes_from_seed(seed: u64) -> Vec<u8> {
     (0..300 << random.below(4)).map(|_| random.bits() as u8).collect()
 }
 
+/// The program of a seed, of the kind that is almost nothing but regions and exits. [`generate`] makes one now and then.
+pub fn paths(seed: u64, profile: Profile) -> Program {
+    paths::program(Choices::new(&bytes_from_seed(seed)), profile)
+}
+
 /// Makes a program from any bytes. More bytes make a larger one.
 pub fn generate(bytes: &[u8], profile: Profile) -> Program {
     let mut choices = Choices::new(bytes);
+    if choices.one_in(16) {
+        return paths::program(choices, profile);
+    }
     let plan = Plan::new(&mut choices, profile);
     let input_seed = choices.bits(2);
     let mut module = interface::declare(&plan);
@@ -72,9 +85,12 @@ struct Plan {
     floats: Vec<Scalar>,
     has_subgroups: bool,
     has_matrices: bool,
+    has_lines: bool,
     no_alias: bool,
     /// One in so many float ops is `precise`.
     precise_odds: u32,
+    /// One in so many 32-bit floats has `RelaxedPrecision`, if any has.
+    relaxed_odds: Option<u32>,
     /// The statements to draw from, each as often as it is listed.
     statements: Vec<flow::Statement>,
 }
@@ -106,8 +122,12 @@ impl Plan {
             floats: if choices.one_in(4) { Vec::new() } else { floats },
             has_subgroups,
             has_matrices: choices.one_in(2),
+            has_lines: choices.one_in(4),
             no_alias: choices.one_in(3),
             precise_odds: choices.pick(&[60, 8, 2, 1]),
+            relaxed_odds: choices
+                .pick(&[None, None, None, None, None, Some(8), Some(2), Some(1)])
+                .filter(|_| profile == Profile::Interpreter),
         }
     }
 }

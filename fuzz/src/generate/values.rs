@@ -1,6 +1,6 @@
 //! Types, constants, and finding or making a value of a given type.
 
-use shirr::ir::{Algebra, Constant, Number, Op, Scalar, Shuffle, Type, TypeData, Value};
+use shirr::ir::{Algebra, Constant, Flags, Number, Op, Scalar, Shuffle, Type, TypeData, Value};
 
 use super::{Generator, Known, Profile};
 
@@ -82,13 +82,8 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// The types of the parts of a composite.
     pub(super) fn parts(&self, ty: Type) -> Vec<Type> {
-        let module = &*self.out.module;
-        (0..module.part_count(ty).unwrap_or(0))
-            .filter_map(|index| module.types.part(ty, index))
-            .map(Type::signless)
-            .collect()
+        crate::parts(self.out.module, ty)
     }
 
     pub(super) fn constant(&mut self, ty: Type) -> Value {
@@ -118,6 +113,9 @@ impl Generator<'_, '_> {
     pub(super) fn derive(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Value {
         let (value, is_uniform) =
             (self.out.apply(op, ty, imm, args), args.iter().all(|&arg| self.is_same_everywhere(arg)));
+        if ty.scalar() == Some(Scalar::F32) && self.plan.relaxed_odds.is_some_and(|odds| self.choices.one_in(odds)) {
+            self.out.body[value].flags = Flags::RELAXED;
+        }
         self.offer(value, is_uniform)
     }
 

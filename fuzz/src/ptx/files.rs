@@ -11,12 +11,11 @@ use crate::file::{Kernel, Run, Section, TestFile};
 /// Makes each run of a file that PTX can express, with and without optimization, and tells how many those were.
 pub fn check_file(device: &dyn Device, file: &TestFile) -> Checked<usize> {
     let mut count = 0;
-    for section in file.sections.iter().filter(|section| section.error.is_none()) {
+    for section in file.accepted_sections() {
         let source = file.unoptimized(section)?;
-        for (index, mut run) in file.runs(&source)?.into_iter().enumerate() {
+        for (index, mut run) in file.runs(&source, section)?.into_iter().enumerate() {
             run.inputs.subgroup_size = 32;
-            let is_allowed = run.inputs.aliases.is_empty() || !section.options.no_alias;
-            let outcome = if is_allowed { check_run(device, &source, section, &run) } else { Ok(false) };
+            let outcome = check_run(device, &source, section, &run);
             count += usize::from(
                 outcome.map_err(|why| format!("run {} with options `{}`: {why}", index + 1, section.title))?,
             );
@@ -28,7 +27,7 @@ pub fn check_file(device: &dyn Device, file: &TestFile) -> Checked<usize> {
 /// Compares each kernel of a file with its input on seeded values, and tells how many comparisons saw it write.
 pub fn check_seeded(device: &dyn Device, file: &TestFile) -> Checked<usize> {
     let mut count = 0;
-    for section in file.sections.iter().filter(|section| section.error.is_none()) {
+    for section in file.accepted_sections() {
         let translation = match file.module().and_then(|module| Translation::new(&module, &section.options)) {
             Err(error) if error.kind() == shirr::ErrorKind::Unsupported => continue,
             translation => translation.map_err(|error| error.to_string())?,

@@ -137,11 +137,7 @@ impl Binder<'_> {
         }
         let declared = self.compiled.image(slot).expect("an image behind each image parameter");
         let (format, side, is_cube) = (format_of(declared), self.inputs.image_size, declared.dim == Dim::DimCube);
-        let axes = match declared.dim {
-            Dim::Dim1D | Dim::DimBuffer => 1,
-            Dim::Dim3D => 3,
-            _ => 2,
-        };
+        let axes = declared.axes() - u32::from(is_cube);
         let layers =
             if is_cube { Some(6 * if declared.arrayed { side } else { 1 }) } else { declared.arrayed.then_some(side) };
         let has_levels = !declared.storage && self.compiled.has_levels;

@@ -19,8 +19,7 @@ pub const EXECUTE: Property = Property {
     options: &["-t ptx -O0 --float strict", "-t ptx -O --float strict", "-t ptx -O"],
     takes_turns: false,
     check: &|program, options, _| {
-        let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
-        let options = Options { defaults, ..options.clone() };
+        let options = crate::with_specs(options, &program.inputs);
         let translation =
             match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
                 Err(error) if error.kind() == shirr::ErrorKind::Unsupported => {

@@ -27,11 +27,6 @@ impl From<Datum> for Register {
     }
 }
 
-/// The invocations in a mask. A filtered range would do, but LLVM takes many minutes to unroll one.
-pub(super) fn lanes(mask: Mask) -> impl Iterator<Item = usize> + Clone {
-    crate::set_bits(mask)
-}
-
 /// A region or a call that invocations are in.
 struct Frame {
     /// The function that holds the opening marker or the call, and its position.
@@ -109,7 +104,7 @@ impl Subgroup {
                     return Err(Stop::Unsupported(format!("Op{opcode:?}")));
                 }
                 Op::Kill | Op::Terminate | Op::Demote => {
-                    machine.outputs.discarded.extend(lanes(self.active).map(|lane| (self.first + lane) as u32));
+                    machine.outputs.discarded.extend(set_bits(self.active).map(|lane| (self.first + lane) as u32));
                     self.helpers |= self.active;
                     self.active = if inst.op == Op::Demote { self.active } else { 0 };
                 }
@@ -152,7 +147,7 @@ impl Subgroup {
             } else {
                 let rest = register.get(0).clone();
                 register.0.resize(self.size, rest);
-                lanes(self.active).for_each(|lane| register.0[lane] = value.get(lane).clone());
+                set_bits(self.active).for_each(|lane| register.0[lane] = value.get(lane).clone());
             }
         }
     }
@@ -210,7 +205,7 @@ impl Subgroup {
             Some(regions.next(arm)).filter(|&next| body[next].op != Op::End)
         });
         let mut arms = SmallVec::<[(Value, Mask); 2]>::new();
-        for lane in lanes(self.active) {
+        for lane in set_bits(self.active) {
             let bits = selector.get(lane).lane(0).ok_or(Stop::Undefined("a branch on an undefined value"))?;
             let takes = |&arm: &Value| match body[arm].op {
                 Op::If => bits != 0,
@@ -259,7 +254,7 @@ impl Subgroup {
                 .map(Into::into);
         }
         let mut result = Register(smallvec![Datum::Absent; if inst.ty == Type::VOID { 1 } else { self.size }]);
-        let mut order: SmallVec<[usize; 32]> = lanes(self.active).collect();
+        let mut order: SmallVec<[usize; 32]> = set_bits(self.active).collect();
         if machine.mode.is_reversed {
             order.reverse();
         }
@@ -286,7 +281,7 @@ impl Subgroup {
         let mut chain =
             std::iter::successors(Some(access), |&link| Some(body.args(link)[0]).filter(|link| link.is_local()));
         let first = descriptor(self.active.trailing_zeros() as usize);
-        lanes(self.active).any(|lane| descriptor(lane) != first)
+        set_bits(self.active).any(|lane| descriptor(lane) != first)
             && !chain.any(|link| body[link].flags.contains(Flags::NON_UNIFORM))
     }
 
@@ -298,7 +293,7 @@ impl Subgroup {
             .copied()
             .map_or_else(|| machine.allocate_private(contents), Ok)?;
         machine.variables.insert((self.function, value), pointer);
-        for lane in lanes(self.active) {
+        for lane in set_bits(self.active) {
             let bytes = machine.memory.bytes(pointer, self.first + lane);
             bytes.fill(None);
             let steps = bytes.len() as u64 / 256;

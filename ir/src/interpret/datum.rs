@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::{Number, Scalar, Stored, Type};
 
 /// What stands in for an undefined lane.
-pub(super) const JUNK: u64 = 0x5a5a_5a5a_4b5a_5a5b;
+const JUNK: u64 = 0x5a5a_5a5a_4b5a_5a5b;
 
 /// One invocation's value.
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,6 @@ use super::Step;
 use super::datum::{Datum, Pointer};
 use super::dispatch::Machine;
 use super::memory::read_lane;
-use super::ports::stored_axes;
 use crate::*;
 
 const LEVELS: u64 = 3;
@@ -39,9 +38,8 @@ impl Texture<'_> {
         role.map_or(Some(0.0), |at| self.args[at.index()].decode(lane))
     }
 
-    /// How many axes there are within one layer.
     fn axes(&self) -> usize {
-        stored_axes(Image { arrayed: false, multisampled: false, ..self.image }) as usize
+        self.image.axes() as usize
     }
 
     fn channel(&self) -> Scalar {

@@ -12,7 +12,7 @@ use crate::*;
 
 /// The most bytes that a workgroup's own variables may take.
 const MAX_LOCAL_BYTES: usize = 1 << 26;
-pub(super) const OUT_OF_BOUNDS: &str = "an access out of bounds";
+const OUT_OF_BOUNDS: &str = "an access out of bounds";
 
 pub(super) fn read_lane(bytes: &[Option<u8>], scalar: Scalar) -> Option<u64> {
     let bytes = bytes.get(..scalar.bytes() as usize)?;

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use spirv::{Decoration, Dim, StorageClass};
+use spirv::{Decoration, StorageClass};
 
 use super::{Inputs, Slot, Varying};
 use crate::*;
 
 /// The most elements of a descriptor array that are bound.
-pub(super) const MAX_DESCRIPTORS: u32 = 16;
+const MAX_DESCRIPTORS: u32 = 16;
 /// The largest variable, in bytes.
 pub(super) const MAX_VARIABLE: u64 = 1 << 22;
 
@@ -110,13 +110,8 @@ fn weight(module: &Module, ty: Type, fuel: &mut u32) -> Option<()> {
 }
 
 /// How many coordinates pick a texel in memory. Layers and samples are one more axis each, and a cube is a volume.
-pub(super) fn stored_axes(image: Image) -> u32 {
-    let axes = match image.dim {
-        Dim::Dim1D | Dim::DimBuffer => 1,
-        Dim::Dim3D | Dim::DimCube => 3,
-        _ => 2,
-    };
-    axes + u32::from(image.arrayed) + u32::from(image.multisampled)
+fn stored_axes(image: Image) -> u32 {
+    image.axes() + u32::from(image.arrayed) + u32::from(image.multisampled)
 }
 
 /// The type of one descriptor of a variable, and how many are bound if it is an array of them.

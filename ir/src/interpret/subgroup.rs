@@ -3,7 +3,7 @@
 use spirv::GroupOperation;
 
 use super::Step;
-use super::control::{Mask, Register, Subgroup, lanes};
+use super::control::{Mask, Register, Subgroup};
 use super::datum::Datum;
 use super::dispatch::Machine;
 use crate::*;
@@ -76,7 +76,7 @@ impl Subgroup {
         let (Some(Reduction { combine, group }), Some(scalar)) = (Reduction::unpack(inst.imm), inst.ty.scalar()) else {
             return machine.undefined(inst.ty);
         };
-        let mut values = lanes(self.active & reach(group, lane, cluster)).map(|other| operands[0].get(other));
+        let mut values = set_bits(self.active & reach(group, lane, cluster)).map(|other| operands[0].get(other));
         let first =
             values.next().cloned().unwrap_or_else(|| Datum::splat(inst.ty, Reduction::identity(combine, scalar)));
         values.try_fold(first, |total, value| machine.arithmetic(combine, inst.ty, 0, Flags::empty(), &[&total, value]))
@@ -98,7 +98,7 @@ impl Subgroup {
         let index = || operands[1].get(lane).lane(0);
         let read = |other: u64| self.read(operands[0], other).cloned();
         let votes =
-            || lanes(self.active).try_fold(0, |votes, other| Some(votes | operands[0].get(other).lane(0)? << other));
+            || set_bits(self.active).try_fold(0, |votes, other| Some(votes | operands[0].get(other).lane(0)? << other));
         let ballot =
             || Some((operands[0].get(lane).lane(0)? | operands[0].get(lane).lane(1)? << 32) & Mask::MAX >> (64 - size));
         let bits = match inst.op {
@@ -122,14 +122,14 @@ impl Subgroup {
                 let equals = |other| {
                     evaluate(op, first.ty.with_scalar(Scalar::Bool), 0, &[first, operands[0].get(other).known()?])
                 };
-                lanes(self.active)
+                set_bits(self.active)
                     .try_fold(1, |all, other| Some(equals(other)?.bits.iter().fold(all, |all, bit| all & bit)))?
             }
             Op::InverseBallot => ballot()? >> lane & 1,
             Op::BallotBit => ballot()? >> index().filter(|&index| index < size.into())? & 1,
             Op::BallotCount => (ballot()? & reach(GroupOperation::from_u32(inst.imm)?, lane, 0)).count_ones().into(),
-            Op::BallotLowest => lanes(ballot()?).next()? as u64,
-            Op::BallotHighest => lanes(ballot()?).last()? as u64,
+            Op::BallotLowest => set_bits(ballot()?).next()? as u64,
+            Op::BallotHighest => set_bits(ballot()?).last()? as u64,
             _ => return None,
         };
         Some(Datum::splat(inst.ty, bits))

@@ -9,18 +9,9 @@ use crate::*;
 const COORDINATE: &str = "the coordinate does not fit the image";
 const RESULT: &str = "the result does not fit the image";
 
-/// How many lanes pick a texel within one layer.
-fn axes(image: Image) -> u32 {
-    match image.dim {
-        Dim::Dim1D | Dim::DimBuffer => 1,
-        Dim::Dim3D | Dim::DimCube => 3,
-        _ => 2,
-    }
-}
-
 /// Whether `ty` is the integer coordinate of a texel. A cube's faces and layers share one lane.
 fn is_texel_coordinate(image: Image, ty: Type) -> bool {
-    ty.is_int() && ty.lanes() >= axes(image) + u32::from(image.arrayed && image.dim != Dim::DimCube)
+    ty.is_int() && ty.lanes() >= image.axes() + u32::from(image.arrayed && image.dim != Dim::DimCube)
 }
 
 impl Checker<'_> {
@@ -45,7 +36,7 @@ impl Checker<'_> {
         let is_texel = |ty: Type| if image.texel.is_float() { ty.is_float() } else { ty.is_int() };
 
         let (compares, projects) = (imm & ImageArgs::COMPARE != 0, imm & ImageArgs::PROJECTIVE != 0);
-        let least_lanes = axes(image) + u32::from(image.arrayed) + u32::from(projects);
+        let least_lanes = image.axes() + u32::from(image.arrayed) + u32::from(projects);
         let coordinate = types[1];
         require(
             if samples {
@@ -63,7 +54,7 @@ impl Checker<'_> {
         )?;
         require(roles.sample.is_some() == image.multisampled, "exactly the multisampled images take a sample")?;
 
-        let is_offset = |ty: Type| ty.is_int() && ty.lanes() >= axes(image);
+        let is_offset = |ty: Type| ty.is_int() && ty.lanes() >= image.axes();
         let is_four_offsets =
             |ty: Type| self.module.part_count(ty) == Some(4) && self.module.types.part(ty, 0).is_some_and(is_offset);
         let operands_fit = [roles.reference, roles.bias, roles.min_lod].iter().all(|&role| has(role, &is_float))
@@ -74,7 +65,7 @@ impl Checker<'_> {
                 .gradients
                 .iter()
                 .flatten()
-                .all(|&at| has(Some(at), &|ty| ty.is_float() && ty.lanes() == axes(image)))
+                .all(|&at| has(Some(at), &|ty| ty.is_float() && ty.lanes() == image.axes()))
             && has(roles.offset, &is_offset)
             && has(roles.offsets, &is_four_offsets);
         require(operands_fit, "an image operand has the wrong type")?;
@@ -104,7 +95,7 @@ impl Checker<'_> {
             }
             Op::ImageOf => matches!(all[ty], TypeData::Image(_)) && is_this_image(ty),
             Op::ImageLod => {
-                require(types[1].is_float() && types[1].lanes() >= axes(image), COORDINATE)?;
+                require(types[1].is_float() && types[1].lanes() >= image.axes(), COORDINATE)?;
                 ty.is_float() && ty.lanes() == 2
             }
             Op::TexelPointer => {
@@ -117,7 +108,7 @@ impl Checker<'_> {
                     "the level is no integer",
                 )?;
                 ty.is_int()
-                    && ty.lanes() == axes(image) - u32::from(image.dim == Dim::DimCube) + u32::from(image.arrayed)
+                    && ty.lanes() == image.axes() - u32::from(image.dim == Dim::DimCube) + u32::from(image.arrayed)
             }
             _ => true,
         };

@@ -6,7 +6,6 @@ pub mod device;
 pub mod dxc;
 pub mod dxil;
 pub mod nvrtc;
-pub mod runs;
 mod tools;
 
 pub use shirr_fuzz::Checked;

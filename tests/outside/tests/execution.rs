@@ -11,9 +11,8 @@ use ptx_run::{Argument, Device, Launch};
 use shirr::ir::interpret::{Inputs, Outputs, Random, Slot};
 use shirr::ptx::{Kernel, ParameterKind};
 use shirr::{FloatMode, Module, Options, Target};
-use shirr_fuzz::file::TestFile;
+use shirr_fuzz::file::{TestFile, test_files};
 use shirr_fuzz::ptx::{Compiled, Translation, check_file, check_seeded};
-use shirr_outside::runs::test_files;
 use shirr_outside::{Checked, device, glsl, nvrtc};
 
 /// Shaders that are GLSL after one prelude and CUDA after the other.
@@ -95,7 +94,6 @@ fn twin(name: &str) -> Checked {
     let options = Options { float: FloatMode::Strict, ..Options::new(Target::Ir) };
     let translation = Translation::new(&Module::from_spirv(&spirv).map_err(say)?, &options).map_err(say)?;
     let (ours, entry) = translation.kernels().next().ok_or("there is no kernel")?;
-
     let ours = Compiled { has_levels: false, ..ours };
 
     let (mut inputs, mut random) = (Inputs::seeded(ours.source, entry, 0), Random(7));

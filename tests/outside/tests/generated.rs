@@ -9,6 +9,7 @@ use shirr::Options;
 use shirr::ir::interpret::{Comparison, Reference};
 use shirr_fuzz::generate::{Profile, Program};
 use shirr_fuzz::properties::{Property, compile};
+use shirr_fuzz::with_specs;
 use shirr_outside::{Checked, device, dxil, run_on, validate};
 
 type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
@@ -58,9 +59,8 @@ fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> C
 
 /// A valid container, or what DXIL lacks for the program.
 fn valid_dxil(program: &Program, options: &Options) -> Checked<Result<Vec<u8>, String>> {
-    let defaults = program.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
     let module = shirr::Module::from_ir(program.module.clone());
-    match module.and_then(|module| module.compile(&Options { defaults, ..options.clone() })) {
+    match module.and_then(|module| module.compile(&with_specs(options, &program.inputs))) {
         Ok(output) => dxil::validate(output.bytes()).map(|()| Ok(output.into_bytes())),
         Err(error) if error.kind() == shirr::ErrorKind::Unsupported => Ok(Err(error.to_string())),
         Err(error) => Err(error.to_string()),

@@ -6,8 +6,7 @@ use std::process::Command;
 use libtest_mimic::{Arguments, Trial};
 use shirr::ptx::{self, Arch};
 use shirr::{ErrorKind, Level, Module, Options, Target};
-use shirr_fuzz::file::TestFile;
-use shirr_outside::runs::test_files;
+use shirr_fuzz::file::{TestFile, test_files};
 use shirr_outside::{Checked, nvrtc, run, run_on};
 
 /// Each kernel of `kernels/`, with how many more machine instructions and registers than NVRTC's it may take.
@@ -44,7 +43,7 @@ fn assemble(text: &str, arch: Arch) -> Checked<Vec<u8>> {
 /// The files of PTX's own folder go to every architecture, and the others to the oldest if PTX can express them.
 fn check_file(path: &Path, is_family: bool) -> Checked {
     let file = TestFile::open(path)?;
-    for (index, section) in file.sections.iter().enumerate().filter(|(_, section)| section.error.is_none()) {
+    for (index, section) in file.accepted_sections().enumerate() {
         let module = file.module().map_err(|error| error.to_string())?;
         let given = if let Target::Ptx(given) = &section.options.target { given.arch } else { Arch::default() };
         let archs = if is_family && index == 0 { &Arch::ALL[..] } else { &[given] };

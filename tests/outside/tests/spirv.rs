@@ -4,8 +4,7 @@ use std::path::Path;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use shirr::{Level, Options, Target};
-use shirr_fuzz::file::TestFile;
-use shirr_outside::runs::{Kernel, test_files};
+use shirr_fuzz::file::{Kernel, TestFile, test_files};
 use shirr_outside::{Checked, device, disassemble, glsl, validate_with};
 
 const LEVELS: [Level; 3] = [Level::None, Level::Speed, Level::Size];
@@ -28,15 +27,15 @@ fn compile(module: &shirr::Module, options: &Options, level: Level) -> Checked<V
 /// A file whose runs the device cannot do, such as those of other stages or subgroup sizes, is reported as ignored.
 fn check_file(path: &Path) -> Checked<Completion> {
     let (file, mut is_checked, mut is_left_out) = (TestFile::open(path)?, false, false);
-    for section in file.sections.iter().filter(|section| section.error.is_none()) {
+    for section in file.accepted_sections() {
         let module = file.unoptimized(section)?;
-        let (runs, is_for_spirv) = (file.runs(&module)?, matches!(section.options.target, Target::Spirv(_)));
+        let (runs, is_for_spirv) = (file.runs(&module, section)?, matches!(section.options.target, Target::Spirv(_)));
         if !module.entry_points.is_empty() && (is_for_spirv || !runs.is_empty()) {
             compile(&file.module().map_err(|error| error.to_string())?, &section.options, section.options.level)?;
             is_checked = true;
         }
         let options = Options { entry: None, stage: None, constants: Vec::new(), ..section.options.clone() };
-        for run in runs.iter().filter(|run| run.inputs.aliases.is_empty() || !options.no_alias) {
+        for run in &runs {
             match Kernel::new(&module, run)? {
                 Some(kernel) if run.inputs.subgroup_size == device::subgroup_size()? => execute(&kernel, &options)
                     .map(|()| is_checked = true)

@@ -17,7 +17,8 @@ fn instruction(opcode: Op, operands: &[u32]) -> Vec<u32> {
 /// zeros, infinities and NaNs.
 pub fn as_written(spirv: &[u8]) -> Vec<u8> {
     let words = super::words(spirv);
-    let starts = successors(Some(HEADER_WORDS), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
+    let starts =
+        successors(Some(HEADER_WORDS), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
     let listing: Vec<(usize, Op)> = starts.filter_map(|at| Some((at, Op::from_u32(words[at] & 0xffff)?))).collect();
     let all = |test: fn(Op) -> bool| listing.iter().filter(move |(_, opcode)| test(*opcode)).map(|&(at, _)| at);
     let first = |test: fn(Op) -> bool| all(test).next().expect("a valid module");
@@ -29,7 +30,8 @@ pub fn as_written(spirv: &[u8]) -> Vec<u8> {
     let second_operands = |test: fn(Op) -> bool| all(test).map(|at| words[at + 2]);
     let modes = second_operands(|opcode| opcode == Op::EntryPoint).flat_map(|function| {
         let mode = ExecutionMode::SignedZeroInfNanPreserve as u32;
-        second_operands(|opcode| opcode == Op::TypeFloat).map(move |width| instruction(Op::ExecutionMode, &[function, mode, width]))
+        second_operands(|opcode| opcode == Op::TypeFloat)
+            .map(move |width| instruction(Op::ExecutionMode, &[function, mode, width]))
     });
     let decorations = second_operands(|opcode| ARITHMETIC.contains(&opcode))
         .map(|result| instruction(Op::Decorate, &[result, Decoration::NoContraction as u32]));

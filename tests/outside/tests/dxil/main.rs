@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for shader in shaders::all()? {
         trials.push(Trial::test(format!("shaders/{}", shader.name), move || Ok(shader.check()?)));
     }
-    for (name, path) in shirr_outside::runs::test_files()? {
+    for (name, path) in shirr_fuzz::file::test_files()? {
         trials.push(Trial::ignorable_test(format!("files/{name}"), move || Ok(runs::file(&path)?)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use libtest_mimic::Completion;
-use shirr::ir::interpret::{self, Inputs, Slot};
+use shirr::ir::interpret::{self, Slot};
 use shirr::{ErrorKind, Level, Module, Options, Output, Target};
-use shirr_fuzz::file::{Start, TestFile};
-use shirr_outside::runs::Kernel;
+use shirr_fuzz::file::{Kernel, Start, TestFile};
+use shirr_fuzz::generate::{Profile, Program, paths};
+use shirr_fuzz::with_specs;
 use shirr_outside::{Checked, device, dxil};
 
 /// The runs that ask more than Direct3D or the translation gives: a file, a function or entry point, and why.
-const LEFT_OUT: [(&str, &str, &str); 3] = [
+const LEFT_OUT: [(&str, &str, &str); 2] = [
     ("ops/floats.ir", "fused", "DXIL has no fused multiply-add of 32 bits"),
-    ("ops/conversions.ir", "quantize", "lavapipe drops the sign of a zero"),
     ("ptx/formats.ir", "main", "DXIL does not name an image's format"),
 ];
 
@@ -30,10 +30,10 @@ fn compile(module: &Module, options: &Options) -> Checked<Result<Output, String>
 /// A file of which some run could not be made is reported as ignored, with the reason.
 pub fn file(path: &Path) -> Checked<Completion> {
     let (file, mut is_checked, mut left_out) = (TestFile::open(path)?, false, None);
-    for section in file.sections.iter().filter(|section| section.error.is_none()) {
+    for section in file.accepted_sections() {
         let module = file.unoptimized(section)?;
         is_checked |= compile(&file.module().map_err(|error| error.to_string())?, &section.options)?.is_ok();
-        for run in file.runs(&module)?.iter().filter(|run| run.inputs.aliases.is_empty() || !section.options.no_alias) {
+        for run in &file.runs(&module, section)? {
             let (Start::Entry(name) | Start::Call(name, _)) = &run.start;
             let outcome = match (
                 LEFT_OUT.iter().find(|row| path.ends_with(row.0) && row.1 == name),
@@ -54,9 +54,12 @@ pub fn file(path: &Path) -> Checked<Completion> {
 
 /// The inner error is why shirr refuses the kernel.
 fn execute(kernel: &Kernel, options: &Options) -> Checked<Result<(), String>> {
-    let defaults = kernel.inputs.specs.iter().map(|&(id, bits)| (id, bits.into())).collect();
-    let options =
-        Options { entry: Some(kernel.entry.clone()), stage: None, constants: Vec::new(), defaults, ..options.clone() };
+    let options = Options {
+        entry: Some(kernel.entry.clone()),
+        stage: None,
+        constants: Vec::new(),
+        ..with_specs(options, &kernel.inputs)
+    };
     for level in [Level::None, Level::Speed] {
         let output = match compile(&kernel.module, &Options { level, ..options.clone() })? {
             Ok(output) => output,
@@ -72,10 +75,8 @@ fn execute(kernel: &Kernel, options: &Options) -> Checked<Result<(), String>> {
 pub fn flow() -> Checked {
     let count = std::env::var("FLOW_PROGRAMS").ok().and_then(|count| count.parse().ok()).unwrap_or(60);
     let (slot, mut untranslated) = (Slot::binding(0, 0), Vec::new());
-    let inputs = Inputs { memory: [(slot, vec![0; 128])].into(), ..Inputs::default() };
-    // Vulkan does not promise reconvergence, so these are the seeds of programs that do not vote.
-    for (seed, level) in (1..).step_by(2).zip([Level::Speed, Level::None].into_iter().cycle()).take(count) {
-        let source = shirr::ir::parse(&shirr_fuzz::flow::program(seed)).map_err(|error| error.to_string())?;
+    for (seed, level) in (0..).zip([Level::Speed, Level::None].into_iter().cycle()).take(count) {
+        let Program { module: source, inputs } = paths(seed, Profile::Device);
         let expected = interpret::run(&source, &source.entry_points[0], &inputs).map_err(|stop| stop.to_string())?;
         let module = Module::from_ir(source).map_err(|error| error.to_string())?;
         let output = crate::compile(&module, &Options { level, ..crate::options(Default::default()) })?;

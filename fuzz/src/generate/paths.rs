@@ -1,10 +1,28 @@
-//! Programs that are almost nothing but regions and exits to anywhere.
+//! Programs that are almost nothing but regions and exits to anywhere, for what each target makes of control flow.
+//!
+//! In other programs few exits are taken and most regions leave no trace. Here each of 32 invocations stores a hash of
+//! the whole path that it took.
 
 use std::fmt::Write;
 
-use shirr::ir::interpret::Random;
+use shirr::ir::interpret::{Inputs, Slot};
+use shirr::ir::parse;
 
+use super::choices::Choices;
+use super::{BUDGET, Profile, Program};
+
+const INVOCATIONS: usize = 32;
 const MAX_DEPTH: usize = 5;
+
+/// What each step adds to the hash.
+#[derive(Clone, Copy, PartialEq)]
+enum Salt {
+    Constant,
+    /// Which invocations run the step together.
+    Vote,
+    /// The same, in a hash that starts out uniform and only now and then takes in the invocation's index.
+    MostlyUniformVote,
+}
 
 /// An open region, with the counter that bounds it if it is a loop.
 struct Region {
@@ -13,17 +31,16 @@ struct Region {
 }
 
 /// Writes text IR that threads a hash of the path taken through every region.
-struct Generator {
-    random: Random,
+struct Generator<'a> {
+    choices: Choices<'a>,
     text: String,
     open: Vec<Region>,
     next: u32,
     fuel: u32,
-    /// Whether the hash includes which invocations are together.
-    votes: bool,
+    salt: Salt,
 }
 
-impl Generator {
+impl Generator<'_> {
     fn define(&mut self, what: String) -> u32 {
         self.next += 1;
         _ = writeln!(self.text, "%{} = {what}", self.next);
@@ -35,31 +52,34 @@ impl Generator {
     }
 
     fn mix(&mut self, hash: u32) -> u32 {
-        let mut salt = self.random.below(1 << 20).to_string();
-        if self.votes {
+        let mut salt = self.choices.below(1 << 16).to_string();
+        if self.salt != Salt::Constant {
             let mask = self.define("ballot true".into());
             salt = format!("%{}", self.define(format!("extract.0 %{mask}")));
         }
-        let sum = self.define(format!("iadd %{hash}, {salt}"));
+        let mut sum = self.define(format!("iadd %{hash}, {salt}"));
+        if self.salt == Salt::MostlyUniformVote && self.choices.one_in(5) {
+            sum = self.define(format!("iadd %{sum}, %lane"));
+        }
         self.define(format!("imul %{sum}, 0x9e3779b1"))
     }
 
     /// Two bits of the hash.
     fn dice(&mut self, hash: u32) -> u32 {
-        let at = 8 + self.random.below(22);
+        let at = 8 + self.choices.below(22);
         self.define(format!("ubit_extract %{hash}, {at}, 2"))
     }
 
     /// Some statements, and then an exit: most often of the innermost region.
     fn arm(&mut self, mut hash: u32) {
-        for _ in 0..self.random.below(3) + u64::from(self.open.len() < 2) * 2 {
-            let nests = self.fuel > 0 && self.open.len() < MAX_DEPTH && self.random.below(3) > 0;
+        for _ in 0..self.choices.below(3) + u32::from(self.open.len() < 2) * 2 {
+            let nests = self.fuel > 0 && self.open.len() < MAX_DEPTH && self.choices.below(3) > 0;
             hash = if nests { self.region(hash) } else { self.mix(hash) };
         }
-        let outwards = if self.random.below(2) == 0 { 0 } else { self.random.below(self.open.len() as u64) };
+        let outwards = if self.choices.one_in(2) { 0 } else { self.choices.below(self.open.len() as u32) };
         match self.open[self.open.len() - 1 - outwards as usize] {
-            _ if self.random.below(24) == 0 => self.line(format!("store @out[0, %lane], %{hash}; return")),
-            Region { id, counter: Some(counter) } if self.random.below(4) > 0 => {
+            _ if self.choices.one_in(24) => self.line(format!("store @out[0, %lane], %{hash}; return")),
+            Region { id, counter: Some(counter) } if self.choices.below(4) > 0 => {
                 let next = self.define(format!("iadd %{counter}, 1"));
                 self.line(format!("continue %{id}, %{next}, %{hash}"));
             }
@@ -70,16 +90,18 @@ impl Generator {
     fn region(&mut self, hash: u32) -> u32 {
         self.fuel -= 1;
         let dice = self.dice(hash);
-        match self.random.below(8) {
+        match self.choices.below(8) {
             0 | 1 => self.arms("block".into(), &[""], hash),
-            2 if !self.votes => self.arms(format!("switch %{dice}"), &["case 0", "case 1, 3", "default"], hash),
+            2 if self.salt == Salt::Constant => {
+                self.arms(format!("switch %{dice}"), &["case 0", "case 1, 3", "default"], hash)
+            }
             3 => self.repeat(hash),
             _ => {
                 let mut condition = self.define(format!("ult %{dice}, 2"));
-                if self.random.below(4) == 0 {
+                if self.choices.one_in(4) {
                     condition = self.define(format!("not %{condition}"));
                 }
-                let hint = if self.random.below(12) == 0 { ".dont_flatten" } else { "" };
+                let hint = if self.choices.one_in(12) { ".dont_flatten" } else { "" };
                 self.arms(format!("if{hint} %{condition}"), &["", "else"], hash);
             }
         }
@@ -104,7 +126,7 @@ impl Generator {
         let id = self.define(format!("loop 0, %{hash}"));
         let [counter, hash] = [(); 2].map(|()| self.define("param".into()));
         let done = self.define(format!("ule 2, %{counter}"));
-        let tests_first = self.random.below(2) == 0;
+        let tests_first = self.choices.one_in(2);
         self.open.push(Region { id, counter: tests_first.then_some(counter) });
         if tests_first {
             self.line(format!("if %{done}; exit %{id}, %{hash}; end"));
@@ -113,7 +135,7 @@ impl Generator {
             self.fuel += 1;
             let (hash, next) = (self.region(hash), self.define(format!("iadd %{counter}, 1")));
             let (exit, again) = (format!("exit %{id}, %{hash}"), format!("continue %{id}, %{next}, %{hash}"));
-            match self.random.below(2) {
+            match self.choices.below(2) {
                 0 => self.line(format!("if %{done}; {exit}; end; {again}")),
                 _ => self.line(format!("if %{done}; {exit}; else; {again}; end; unreachable")),
             }
@@ -122,19 +144,20 @@ impl Generator {
     }
 }
 
-/// Text IR in which 32 invocations each store a hash of their path to the buffer at binding 0. With an even seed, the
-/// hash also tells which invocations ran each step together.
-pub fn program(seed: u64) -> String {
-    let text = "buffer @out: [u32]\ncompute @main(32) {\n%lane = load @LocalInvocationIndex\n".into();
-    let mut generator = Generator {
-        random: Random(seed),
-        text,
-        open: vec![],
-        next: 0,
-        fuel: 3 + seed as u32 % 24,
-        votes: seed.is_multiple_of(2),
-    };
-    let hash = generator.define("imul %lane, 0x85ebca6b".into());
+pub(super) fn program(mut choices: Choices, profile: Profile) -> Program {
+    // Without an extension, Vulkan does not promise which invocations are together.
+    let salts = [Salt::Constant, Salt::Vote, Salt::MostlyUniformVote];
+    let (salt, fuel) =
+        (choices.pick(if profile == Profile::Device { &salts[..1] } else { &salts }), 3 + choices.below(24));
+    let text = format!("buffer @out: [u32]\ncompute @main({INVOCATIONS}) {{\n%lane = load @LocalInvocationIndex\n");
+    let mut generator = Generator { choices, text, open: Vec::new(), next: 0, fuel, salt };
+    let first = if salt == Salt::MostlyUniformVote { "load @WorkgroupId[0]" } else { "imul %lane, 0x85ebca6b" };
+    let hash = generator.define(first.into());
     generator.arms("block".into(), &[""], hash);
-    generator.text + "end\n%hash: u32 = result\nstore @out[0, %lane], %hash\n}"
+    generator.line("end; %hash: u32 = result; store @out[0, %lane], %hash }");
+    let memory = [(Slot::binding(0, 0), vec![0; 4 * INVOCATIONS])].into();
+    Program {
+        module: parse(&generator.text).expect("valid text"),
+        inputs: Inputs { memory, budget: BUDGET, ..Inputs::default() },
+    }
 }
