@@ -2,19 +2,27 @@
 //!
 //! The interpreter computes at full precision whatever the decoration says, so a plain comparison cannot tell.
 
+use std::collections::HashSet;
+
 use shirr::ir::interpret::{Comparison, compare_on};
 use shirr::ir::{Flags, Inst, Module, Op, Scalar};
 
 use crate::Checked;
 use crate::generate::Program;
 
-/// Fails if compiling `program` into `output` lost the decoration, or spread it to a result that did not depend on it.
+const ARITHMETIC: [Op; 5] = [Op::FAdd, Op::FSub, Op::FMul, Op::FDiv, Op::Fma];
+
+/// Fails if the arithmetic of a source line has another precision in `output` than in `program`, or if a result
+/// depends on a relaxed value only in `output`.
 pub fn check(program: &Program, output: &Module, exact: bool) -> Checked {
-    if has(output, is_full_arithmetic) && !has(&program.module, is_full_arithmetic) && has(&program.module, is_relaxed)
-    {
-        return Err("relaxed precision is lost: only the output has arithmetic at full precision".into());
+    let given: HashSet<_> = floats(&program.module).map(|(inst, line)| (line, is_relaxed(&inst))).collect();
+    for (inst, line) in floats(output).filter(|(inst, _)| ARITHMETIC.contains(&inst.op)) {
+        if !given.contains(&(line, is_relaxed(&inst))) && given.contains(&(line, !is_relaxed(&inst))) {
+            let change = if is_relaxed(&inst) { "spreads to" } else { "is lost on" };
+            return Err(format!("relaxed precision {change} the `{}` of line {line}", inst.op.name()));
+        }
     }
-    if !has(output, is_relaxed) {
+    if !output.functions.values().any(|function| function.body.insts().iter().any(is_relaxed)) {
         return Ok(());
     }
     let (before, after) = (without_relaxed_values(&program.module), without_relaxed_values(output));
@@ -24,18 +32,16 @@ pub fn check(program: &Program, output: &Module, exact: bool) -> Checked {
     }
 }
 
-fn has(module: &Module, test: fn(&Inst) -> bool) -> bool {
-    module.functions.values().any(|function| function.body.insts().iter().any(test))
+/// Each instruction that gives 32-bit floats and has a source line, with that line.
+fn floats(module: &Module) -> impl Iterator<Item = (Inst, u32)> {
+    module.functions.values().map(|function| &function.body).flat_map(move |body| {
+        let floats = body.values().filter(|&value| body[value].ty.scalar() == Some(Scalar::F32));
+        floats.filter_map(|value| Some((body[value], module.lines[body.origin(value).line.expand()?].line)))
+    })
 }
 
 fn is_relaxed(inst: &Inst) -> bool {
     inst.flags.contains(Flags::RELAXED) && inst.ty.scalar() == Some(Scalar::F32)
-}
-
-fn is_full_arithmetic(inst: &Inst) -> bool {
-    matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma)
-        && inst.ty.scalar() == Some(Scalar::F32)
-        && !is_relaxed(inst)
 }
 
 /// The module with every relaxed value undefined, so that the interpreter tracks what depends on one.
@@ -61,22 +67,21 @@ mod tests {
 
     use super::*;
 
-    /// A sum and its square, each stored.
-    fn module([sum, square]: [&str; 2]) -> Module {
-        let body = format!(
-            "%x = load @b[0]; %y = fadd{sum} %x, 1; store @b[1], %y; %z = fmul{square} %y, %y; store @b[2], %z"
-        );
-        shirr::ir::parse(&format!("buffer @b {{ x: f32, y: f32, z: f32 }}; compute @main(1) {{ {body} }}")).unwrap()
+    /// Two sums on lines 1 and 2, of which these are stored.
+    fn module([first, second, stored]: [&str; 3]) -> Module {
+        let sums = format!("line 1; %y = fadd{first} %x, 1; line 2; %z = fadd{second} %x, 1");
+        let body = format!("%x = load @b[0]; {sums}; store @b[0], {stored}");
+        shirr::ir::parse(&format!("buffer @b: f32; compute @main(1) {{ {body} }}")).unwrap()
     }
 
     #[test]
     fn a_lost_or_spread_decoration_is_found() {
         let cases = [
-            (["", ".relaxed"], ["", ".relaxed"], None),
-            ([".relaxed", ""], [".relaxed", ""], None),
-            ([".relaxed", ".relaxed"], ["", ".relaxed"], Some("is lost")),
-            (["", ".relaxed"], [".relaxed", ".relaxed"], Some("spreads")),
-            (["", ""], ["", ".relaxed"], Some("spreads")),
+            (["", ".relaxed", "%y"], ["", ".relaxed", "%y"], None),
+            (["", ".relaxed", "%z"], ["", ".relaxed", "%y"], None),
+            (["", ".relaxed", "%z"], ["", "", "%z"], Some("is lost on the `fadd` of line 2")),
+            (["", ".relaxed", "%z"], [".relaxed", ".relaxed", "%z"], Some("spreads to the `fadd` of line 1")),
+            (["", ".relaxed", "%y"], ["", ".relaxed", "%z"], Some("spreads: without the values that have it")),
         ];
         for (before, after, complaint) in cases {
             let source = module(before);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use shirr::Stage;
 use shirr::ir::spirv::{FunctionControl, StorageClass};
-use shirr::ir::{Algebra, Func, Function, Op, SourceLine, Type, Value};
+use shirr::ir::{Algebra, Func, Function, Op, Type, Value};
 
 use super::Generator;
 use super::memory::Place;
@@ -113,7 +113,7 @@ impl Generator<'_, '_> {
     fn statements(&mut self, bound: u32) {
         let first = self.values.len();
         for _ in 0..self.choices.below(bound) {
-            self.next_line();
+            self.out.line = (self.plan.has_lines && !self.choices.one_in(8)).then(|| self.new_line());
             self.choices.pick(&self.plan.statements)(self);
         }
         let uses = self.out.body.use_counts();
@@ -121,15 +121,6 @@ impl Generator<'_, '_> {
             if (uses[known.value.index()] == 0) != self.choices.one_in(8) {
                 self.record(known.value);
             }
-        }
-    }
-
-    /// Gives what follows a source position of its own, or now and then none.
-    fn next_line(&mut self) {
-        if self.plan.has_lines {
-            let (file, line) = (Some(self.out.module.text("generated.glsl")), self.out.module.lines.len() as u32 + 1);
-            let position = SourceLine { file, line, has_op_line: true, ..SourceLine::default() };
-            self.out.line = (!self.choices.one_in(8)).then(|| self.out.module.lines.intern(position));
         }
     }
 

@@ -16,7 +16,7 @@ mod values;
 
 use shirr::Stage;
 use shirr::ir::interpret::{Inputs, Random};
-use shirr::ir::{Builder, Func, Module, Scalar, Value};
+use shirr::ir::{Builder, Func, Line, Module, Scalar, SourceLine, Value};
 
 use choices::Choices;
 
@@ -190,6 +190,12 @@ impl<'a, 'b> Generator<'a, 'b> {
             self.out.body.origin_mut(value).name = self.out.module.text(name).into();
         }
         value
+    }
+
+    /// A source position that nothing has yet.
+    fn new_line(&mut self) -> Line {
+        let (file, line) = (Some(self.out.module.text("generated.glsl")), self.out.module.lines.len() as u32 + 1);
+        self.out.module.lines.intern(SourceLine { file, line, has_op_line: true, ..SourceLine::default() })
     }
 
     /// The address of the global variable with this name.

@@ -113,8 +113,10 @@ impl Generator<'_, '_> {
     pub(super) fn derive(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Value {
         let (value, is_uniform) =
             (self.out.apply(op, ty, imm, args), args.iter().all(|&arg| self.is_same_everywhere(arg)));
-        if ty.scalar() == Some(Scalar::F32) && self.plan.relaxed_odds.is_some_and(|odds| self.choices.one_in(odds)) {
-            self.out.body[value].flags = Flags::RELAXED;
+        if let Some(odds) = self.plan.relaxed_odds.filter(|_| ty.scalar() == Some(Scalar::F32)) {
+            self.out.body[value].flags.set(Flags::RELAXED, self.choices.one_in(odds));
+            // The line tells which precision whatever is made of this must have.
+            self.out.body.origin_mut(value).line = self.new_line().into();
         }
         self.offer(value, is_uniform)
     }
