@@ -83,9 +83,9 @@ fn many_exits(exits: usize, are_read_after: bool) -> Module {
 fn promotion_never_gives_every_exit_every_variable() {
     for are_read_after in [false, true] {
         let mut module = many_exits(2000, are_read_after);
-        passes::promote(&mut module);
+        (0..3).for_each(|_| _ = passes::promote(&mut module));
         verify(&module).unwrap();
-        assert!(size(&module) < 1_000_000, "{}", size(&module));
+        assert!(size(&module) < 600_000, "{}", size(&module));
         assert_eq!(count(&module, Op::Variable) > 0, are_read_after);
     }
 }

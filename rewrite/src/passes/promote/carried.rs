@@ -10,7 +10,7 @@ use super::scoped::Scoped;
 use crate::passes::inspect::Mergeable;
 use crate::passes::lists::Lists;
 
-/// Exits and continues may gain this many operands, and [`OPERANDS_PER_INSTRUCTION`] for each instruction. The parts
+/// Exits and continues may have this many operands, and [`OPERANDS_PER_INSTRUCTION`] for each instruction. The parts
 /// that would need more stay in memory.
 const FREE_OPERANDS: usize = 1 << 16;
 const OPERANDS_PER_INSTRUCTION: usize = 16;
@@ -35,7 +35,9 @@ impl Carried {
         let read_until = vec![Value::local(0); parts.count()];
         let mut this = Self { regions: Regions::new(body), lists: Lists::new(body), read_until };
         let (stores, mut traffic) = this.follow_loads(body, parts);
-        let mut budget = FREE_OPERANDS + OPERANDS_PER_INSTRUCTION * body.len();
+        // The pass runs several times, so what they have already counts too.
+        let spent = traffic.iter().map(|region| region.edges as usize * region.operands as usize).sum();
+        let mut budget = (FREE_OPERANDS + OPERANDS_PER_INSTRUCTION * body.len()).saturating_sub(spent);
         let mut last_store: Vec<Value> = (0..parts.count()).map(|part| parts[part as PartId].variable).collect();
         for (store, leaf) in stores {
             // A region that also holds the previous store has been seen to, and so have those around it.
