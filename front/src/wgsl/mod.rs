@@ -14,7 +14,7 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{ScalarKind, ShaderStage, Span, Statement};
 use shirr_ir::{Interner, Module, Result, Scalar, SourceLine, bail, error};
 
-pub use self::nesting::MAX_NESTING;
+pub use self::nesting::{MAX_FUNCTION_LENGTH, MAX_NESTING};
 
 /// The size of the longest text that is read.
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;

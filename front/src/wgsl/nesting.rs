@@ -1,13 +1,16 @@
-//! Keeps naga within its stack.
+//! Keeps naga within its stack and its time.
 //!
 //! naga recurses once for each operator of a long sum, each `else if` of a chain, and each declaration that depends on
 //! another, and limits none of these. So the text is measured first, and deep text gets a stack to match.
+//! naga's time grows with the square of a function's length, so that has a limit too.
 
 use naga::Span;
 use shirr_ir::{ErrorKind, Result, error};
 
 /// The most levels that a statement may lie under: its operators, and the braces and `else` branches around it.
 pub const MAX_NESTING: usize = 8192;
+/// The most punctuation marks in one function: its operators, brackets and separators.
+pub const MAX_FUNCTION_LENGTH: usize = 1 << 18;
 /// How much of the caller's own stack the levels may take.
 const CALLERS_BYTES: usize = 640 << 10;
 /// More than naga's frames take for one level.
@@ -20,7 +23,7 @@ pub fn measure(text: &str) -> Result<usize> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     // For each open bracket, the depth just inside it and that of its deepest item so far; for each brace, its own.
     let (mut brackets, mut braces) = (Vec::<(usize, usize)>::new(), Vec::<usize>::new());
-    let (mut depth, mut deepest, mut declarations) = (0, 0, 0);
+    let (mut depth, mut deepest, mut declarations, mut length) = (0, 0, 0, 0);
     while let Some(&byte) = bytes.get(at) {
         let statement_depth = || braces.last().map_or(0, |outer| outer + 1);
         match byte {
@@ -50,8 +53,12 @@ pub fn measure(text: &str) -> Result<usize> {
             _ => {}
         }
         deepest = deepest.max(depth + declarations / DECLARATIONS_PER_LEVEL);
-        if deepest > MAX_NESTING {
-            let message = format!("operators, blocks and `else` branches nest more than {MAX_NESTING} deep");
+        length = if braces.is_empty() { 0 } else { length + usize::from(byte.is_ascii_punctuation() && byte != b'_') };
+        if deepest > MAX_NESTING || length > MAX_FUNCTION_LENGTH {
+            let message = match deepest > MAX_NESTING {
+                true => format!("operators, blocks and `else` branches nest more than {MAX_NESTING} deep"),
+                false => format!("this function has more than {MAX_FUNCTION_LENGTH} punctuation marks; split it"),
+            };
             let label = (Span::new(at as u32, at as u32 + 1), "");
             return Err(super::errors::annotated(ErrorKind::Limit, message, text, [label].into_iter()));
         }

@@ -1,6 +1,6 @@
 //! WGSL keeps WebGPU's meaning, and its errors show the source.
 
-use shirr_front::wgsl::{MAX_NESTING, Source};
+use shirr_front::wgsl::{MAX_FUNCTION_LENGTH, MAX_NESTING, Source};
 use shirr_ir::interpret::{Inputs, Slot, run};
 use shirr_ir::{ErrorKind, Module, Result, Scalar};
 
@@ -111,6 +111,13 @@ fn errors_show_the_line() {
     assert!(message(&shader("@group(0) @binding(1) var<uniform> u: bool;", "")).contains("    2 | @group(0)"));
     assert!(message("#version 450\nvoid main() {}").contains("GLSL"));
     assert!(message("").contains("no entry point"));
+}
+
+#[test]
+fn the_limit_on_length_is_for_each_function() {
+    let half = ";".repeat(MAX_FUNCTION_LENGTH / 2);
+    read(&shader(&format!("fn other() {{ {half} }}"), &format!("{half} /* {half} */")), &[]).unwrap();
+    assert_eq!(read(&shader("", &half.repeat(2)), &[]).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
