@@ -12,9 +12,7 @@ pub(crate) fn describe(module: &ir::Module) -> Reflection {
         Describer { module, layout: Layout::new(module), indices: SecondaryMap::new(), structs: Vec::new() };
     let used = used_globals(module);
     let slot = |&global: &Global| Some((module.globals[global].decorations.binding()?, global));
-    let mut slots: Vec<_> = used.iter().flatten().filter_map(slot).collect();
-    slots.sort_unstable();
-    slots.dedup();
+    let slots = distinct(used.iter().flatten().filter_map(slot));
     let bindings = slots.iter().map(|&(slot, global)| types.binding(slot, &module.globals[global])).collect();
     let entry_points = module.entry_points.iter().zip(&used).map(|(entry, used)| {
         let in_space = |space| used.iter().map(|&id| &module.globals[id]).filter(move |global| global.space == space);
@@ -51,22 +49,44 @@ pub(crate) fn constants(module: &ir::Module) -> Vec<Constant> {
 
 /// For each entry point, the variables that it lists or that its functions mention, in order.
 fn used_globals(module: &ir::Module) -> Vec<Vec<Global>> {
-    let reach = |entry: &ir::EntryPoint| {
+    // Entry points may share functions, so each is read once, and stamped by the last entry point that reached it.
+    let mut mentions = SecondaryMap::<ir::Func, Option<Mentions>>::new();
+    let mut stamps = SecondaryMap::<ir::Func, Option<usize>>::new();
+    let reach = |(index, entry): (usize, &ir::EntryPoint)| {
         let (mut globals, mut pending) = (entry.interface.clone(), vec![entry.function]);
-        let mut seen = SecondaryMap::<ir::Func, bool>::new();
         while let Some(function) = pending.pop() {
-            let body = &module.functions[function].body;
-            for value in body.values() {
-                globals.extend(body.args(value).iter().filter_map(|&arg| module.as_global(arg)));
-                let callee = (body[value].op == ir::Op::Call).then(|| ir::Func::from_u32(body[value].imm));
-                pending.extend(callee.filter(|&callee| !std::mem::replace(&mut seen[callee], true)));
+            if stamps[function].replace(index) != Some(index) {
+                let found = mentions[function].get_or_insert_with(|| Mentions::of(module, function));
+                globals.extend(&found.globals);
+                pending.extend(&found.callees);
             }
         }
-        globals.sort_unstable();
-        globals.dedup();
-        globals
+        distinct(globals)
     };
-    module.entry_points.iter().map(reach).collect()
+    module.entry_points.iter().enumerate().map(reach).collect()
+}
+
+/// What one function names.
+#[derive(Clone)]
+struct Mentions {
+    globals: Vec<Global>,
+    callees: Vec<ir::Func>,
+}
+
+impl Mentions {
+    fn of(module: &ir::Module, function: ir::Func) -> Self {
+        let body = &module.functions[function].body;
+        let globals = body.values().flat_map(|value| body.args(value)).filter_map(|&arg| module.as_global(arg));
+        let calls = body.insts().iter().filter(|inst| inst.op == ir::Op::Call);
+        Self { globals: distinct(globals), callees: distinct(calls.map(|call| ir::Func::from_u32(call.imm))) }
+    }
+}
+
+fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort_unstable();
+    items.dedup();
+    items
 }
 
 /// The default of an integer constant, and the id that overrides it.
