@@ -154,6 +154,14 @@ fn options_reach_the_compiler() {
 }
 
 #[test]
+fn short_options_mean_the_same_beside_long_ones() {
+    let folder = Folder::new();
+    for arguments in ["blur.wgsl", "-O3 -Os blur.wgsl -qj1 -t ptx -o a -o -", "-h"] {
+        assert!(folder.succeed(arguments).stdout == folder.succeed(&format!("{arguments} --quiet")).stdout);
+    }
+}
+
+#[test]
 fn bad_usage_is_refused_before_any_work() {
     let folder = Folder::new();
     folder.write("empty/readme.txt", "");
@@ -168,6 +176,7 @@ fn bad_usage_is_refused_before_any_work() {
         ("blur.wgsl -t dxil --binding-map none.txt", "none.txt"),
         ("blur.wgsl lit.wgsl -o out.spv", "--out-dir"),
         ("blur.wgsl -t spirv,ptx", "--out-dir"),
+        ("blur.wgsl -o out.spv --out-dir out", "cannot be used with"),
         ("- --out-dir out", "standard input"),
         ("empty --out-dir out", "holds no"),
         ("@none.txt", "none.txt"),

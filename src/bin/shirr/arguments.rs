@@ -1,5 +1,6 @@
 //! The command line's options, and what they mean to the library.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -9,37 +10,21 @@ use shirr::{ConstantKey, ConstantValue, FloatMode, Level, Options, Stage, Target
 use crate::spirv_opt;
 
 /// An optimizing compiler for GPU shaders and kernels: SPIR-V or WGSL in; SPIR-V, DXIL or PTX out.
-#[derive(Parser)]
+#[derive(Parser, Default)]
 #[command(name = "shirr", version, args_override_self = true, after_help = AFTER_HELP)]
 pub struct Arguments {
-    /// A .spv, .wgsl or .ir file, a folder of them, an @FILE with one argument a line, or - for standard input
-    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
-    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+    /// The folder for the outputs, which are named after the inputs
+    #[arg(long, value_name = "DIR", conflicts_with = "output", value_hint = ValueHint::DirPath)]
+    pub out_dir: Option<PathBuf>,
     /// The inputs' language [default: what their names suggest]
     #[arg(long, value_name = "LANGUAGE")]
     pub from: Option<Language>,
-    /// What to write; several need --out-dir [default: what -o suggests, else spirv]
-    #[arg(short, long, value_delimiter = ',', ignore_case = true)]
-    pub target: Vec<Format>,
-    /// The output file, or - for standard output
-    #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir", value_hint = ValueHint::FilePath)]
-    pub output: Option<PathBuf>,
-    /// The folder for the outputs, which are named after the inputs
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub out_dir: Option<PathBuf>,
-    /// How many threads to use [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub jobs: Option<u16>,
-    /// Print no progress and no summary
-    #[arg(short, long)]
-    pub quiet: bool,
     /// Print a completion script for this shell
     #[arg(long, value_name = "SHELL", exclusive = true)]
     pub completions: Option<clap_complete::Shell>,
 
-    /// -O0 only translates, -O (the default) is for speed, -Os for size, and -O3 searches further
-    #[arg(short = 'O', value_parser = one_of(LEVELS), hide_possible_values = true, help_heading = "Optimization")]
-    level: Option<Level>,
     /// Which float rewrites are allowed [default: relaxed]
     #[arg(long, value_name = "MODE", value_parser = one_of(FLOAT_MODES), help_heading = "Optimization")]
     float: Option<FloatMode>,
@@ -64,6 +49,30 @@ pub struct Arguments {
     pub spirv_opt: spirv_opt::Arguments,
 }
 
+// The inputs, and the options that have a letter. A doc comment here would replace the program's description.
+#[derive(Parser, Default)]
+#[command(args_override_self = true)]
+pub struct Common {
+    /// A .spv, .wgsl or .ir file, a folder of them, an @FILE with one argument a line, or - for standard input
+    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
+    pub inputs: Vec<PathBuf>,
+    /// What to write; several need --out-dir [default: what -o suggests, else spirv]
+    #[arg(short, long, value_delimiter = ',', ignore_case = true)]
+    pub target: Vec<Format>,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Print no progress and no summary
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// The output file, or - for standard output
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// -O0 only translates, -O (the default) is for speed, -Os for size, and -O3 searches further
+    #[arg(short = 'O', value_parser = one_of(LEVELS), hide_possible_values = true, help_heading = "Optimization")]
+    level: Option<Level>,
+}
+
 const AFTER_HELP: &str = "\
 Exit status: 0 if all was written, 1 if an input was refused, 2 for bad usage.
 
@@ -73,7 +82,7 @@ Examples:
   shirr scan.spv --spec 0=256 -o scan.ptx --reflect scan.json";
 
 /// The options that ask what the compiler did.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Reports")]
 pub struct Reports {
     /// Write bindings, layouts and stage interfaces as JSON, to a file or to -
@@ -164,6 +173,16 @@ fn by_extension<T>(path: &Path, table: impl IntoIterator<Item = (T, &'static str
 }
 
 impl Arguments {
+    /// Parses a command line. Bad usage, `--help` and `--version` end the program here.
+    pub fn from_words(words: Vec<OsString>) -> Self {
+        // Telling clap about all the long options takes longer than compiling a small shader.
+        let is_long = |word: &OsString| word.as_encoded_bytes().starts_with(b"--");
+        match (!words.iter().any(is_long)).then(|| Common::try_parse_from(&words)) {
+            Some(Ok(common)) => Self { common, ..Self::default() },
+            _ => Self::parse_from(words),
+        }
+    }
+
     /// The library's options for one format.
     pub fn options(&self, format: Format) -> Result<Options, String> {
         let target = match format {
@@ -173,7 +192,7 @@ impl Arguments {
             Format::Ir => Target::Ir,
         };
         Ok(Options {
-            level: self.level.unwrap_or_default(),
+            level: self.common.level.unwrap_or_default(),
             float: self.float.unwrap_or_default(),
             no_alias: self.no_alias,
             entry: self.entry.clone(),

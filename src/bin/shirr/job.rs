@@ -119,7 +119,7 @@ fn try_run(plan: &Plan, input: &Input, name: &str) -> Result<Outcome, Refusal> {
     if let [unit] = &units[..] {
         return Ok(job.make(Cow::Owned(module), unit));
     }
-    let threads = if bytes.len() < THREADED_BYTES { Some(1) } else { plan.arguments.jobs };
+    let threads = if bytes.len() < THREADED_BYTES { Some(1) } else { plan.arguments.common.jobs };
     let mut all = Outcome::default();
     for outcome in threads::map(&units, threads, |_| 0, |unit| job.make(Cow::Borrowed(&module), unit)) {
         all.records.extend(outcome.records);

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use arguments::Arguments;
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
 /// Whether everything was written. An error is bad usage.
 fn run() -> Result<bool, String> {
     let words = expand::expand(std::env::args_os())?;
-    let arguments = Arguments::parse_from(spirv_opt::translate(words.all)?);
+    let arguments = Arguments::from_words(spirv_opt::translate(words.all)?);
     if let Some(shell) = arguments.completions {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Arguments::command(), "shirr", &mut script);
@@ -49,12 +49,12 @@ fn run() -> Result<bool, String> {
     }
     let start = Instant::now();
     let plan = Plan::new(&arguments, &words.listed)?;
-    let is_batch = plan.inputs.len() > 1 && !arguments.quiet;
+    let is_batch = plan.inputs.len() > 1 && !arguments.common.quiet;
 
     let progress = (is_batch && io::stderr().is_terminal()).then(|| progress_bar(plan.inputs.len()));
     let outcomes = threads::map(
         &plan.inputs,
-        arguments.jobs,
+        arguments.common.jobs,
         |input| input.size,
         |input| {
             let outcome = job::run(&plan, input);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
@@ -34,11 +35,11 @@ impl<'a> Plan<'a> {
     /// `listed` are the arguments that came from an `@FILE`. An error is bad usage.
     pub fn new(arguments: &'a Arguments, listed: &BTreeSet<OsString>) -> Result<Self, String> {
         let mut formats = Vec::new();
-        for &format in &arguments.target {
+        for &format in &arguments.common.target {
             formats.extend(Some(format).filter(|format| !formats.contains(format)));
         }
         if formats.is_empty() {
-            formats.push(arguments.output.as_deref().and_then(Format::of).unwrap_or(Format::Spirv));
+            formats.push(arguments.common.output.as_deref().and_then(Format::of).unwrap_or(Format::Spirv));
         }
         let targets = formats.iter().map(|&format| Ok((format, arguments.options(format)?)));
         let needs_output = arguments.out_dir.is_none() && !arguments.reports.any();
@@ -46,7 +47,7 @@ impl<'a> Plan<'a> {
             arguments,
             inputs: find_inputs(arguments, listed)?,
             targets: targets.collect::<Result<_, String>>()?,
-            output: arguments.output.as_deref().or(needs_output.then_some(Path::new("-"))),
+            output: arguments.common.output.as_deref().or(needs_output.then_some(Path::new("-"))),
             claims: BTreeMap::new(),
         };
         plan.check_streams()?;
@@ -110,13 +111,24 @@ impl<'a> Plan<'a> {
             }
             written.push(path.clone());
         }
-        let existing = written.iter().filter(|path| !is_stream(path) && path.is_file());
-        let existing: BTreeSet<_> = existing.filter_map(|path| path.canonicalize().ok()).collect();
-        let is_replaced = |input: &&Input| input.path.canonicalize().is_ok_and(|path| existing.contains(&path));
-        match self.inputs.iter().filter(|_| !existing.is_empty()).find(is_replaced) {
+        match self.input_among(&written) {
             Some(input) => Err(format!("an output would replace the input {}", input.path.display())),
             None => Ok(()),
         }
+    }
+
+    /// An input that is one of these files. Resolving a path is slow, so only files of the same size are compared.
+    fn input_among(&self, paths: &[PathBuf]) -> Option<&Input> {
+        let mut by_size: BTreeMap<u64, Vec<&Path>> = BTreeMap::new();
+        for path in paths.iter().filter(|path| !is_stream(path)) {
+            if let Some(metadata) = path.metadata().ok().filter(Metadata::is_file) {
+                by_size.entry(metadata.len()).or_default().push(path);
+            }
+        }
+        let suspects: Vec<_> = self.inputs.iter().filter(|input| by_size.contains_key(&input.size)).collect();
+        let twins = suspects.iter().filter_map(|input| by_size.remove(&input.size)).flatten();
+        let twins: BTreeSet<_> = twins.filter_map(|path| path.canonicalize().ok()).collect();
+        suspects.into_iter().find(|input| input.path.canonicalize().is_ok_and(|path| twins.contains(&path)))
     }
 }
 
@@ -126,15 +138,15 @@ fn identity(path: &Path) -> OsString {
 }
 
 fn find_inputs(arguments: &Arguments, listed: &BTreeSet<OsString>) -> Result<Vec<Input>, String> {
-    if arguments.inputs.is_empty() {
+    if arguments.common.inputs.is_empty() {
         // spirv-opt reads standard input when it is given only an output.
-        return match arguments.output.is_some() && !io::stdin().is_terminal() {
+        return match arguments.common.output.is_some() && !io::stdin().is_terminal() {
             true => Ok(vec![Input { path: "-".into(), size: 0, name: PathBuf::new() }]),
             false => Err("no input; try `shirr --help`".into()),
         };
     }
     let (mut inputs, mut from_lists) = (Vec::new(), Vec::new());
-    for path in &arguments.inputs {
+    for path in &arguments.common.inputs {
         // An input that cannot be read is refused in its turn, and does not stop the others.
         let metadata = path.metadata().ok().filter(|_| !is_stream(path));
         if metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {

@@ -7,7 +7,7 @@ use shirr::{ConstantValue, Options, Target};
 
 use crate::arguments::one_of;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(id = "spirv-opt")]
 #[command(next_help_heading = "As in spirv-opt")]
 pub struct Arguments {
@@ -104,7 +104,7 @@ impl Arguments {
             preserve_interface: self.preserve_interface,
             strip_debug: self.strip_debug,
             strip_nonsemantic: self.strip_nonsemantic,
-            check_passes: self.validate_after_all,
+            check_passes: self.validate_after_all || cfg!(debug_assertions),
             ..Options::new(target)
         }
     }

@@ -6,7 +6,7 @@ use shirr::dxil;
 #[cfg(feature = "ptx")]
 use shirr::ptx;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(id = "targets")]
 pub struct Arguments {
     #[cfg(feature = "dxil")]
@@ -18,7 +18,7 @@ pub struct Arguments {
 }
 
 #[cfg(feature = "dxil")]
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "DXIL")]
 struct Dxil {
     /// The shader model, from 6.0 to 6.8 [default: the lowest that the shader needs]
@@ -39,7 +39,7 @@ struct Dxil {
 }
 
 #[cfg(feature = "ptx")]
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "PTX")]
 struct Ptx {
     /// The oldest GPU architecture to run on [default: sm_75]
