@@ -74,7 +74,7 @@ pub struct Options {
     pub strip_debug: bool,
     /// Drop non-semantic instructions, such as `debugPrintf`, and HLSL's reflection decorations.
     pub strip_nonsemantic: bool,
-    /// Check the IR's invariants after every pass. Debug builds of shirr always do.
+    /// Check the IR's invariants after every pass. On by default in debug builds of shirr.
     pub check_passes: bool,
     /// Gather the [`Reflection`](crate::Reflection), which is otherwise left empty. On by default.
     pub reflect: bool,
@@ -97,7 +97,7 @@ impl Options {
             preserve_interface: false,
             strip_debug: false,
             strip_nonsemantic: false,
-            check_passes: false,
+            check_passes: cfg!(debug_assertions),
             reflect: true,
         }
     }

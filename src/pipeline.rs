@@ -24,7 +24,7 @@ pub(crate) fn compile(
 ) -> Result<Output> {
     let settings = options.settings(&module);
     watcher.after("read", &module)?;
-    supervise("specialize", options.check_passes || cfg!(debug_assertions), watcher, |watcher| {
+    supervise("specialize", options.check_passes, watcher, |watcher| {
         watcher.require("specialize", &mut module, |module| specialize(module, options, constants))?;
         if options.strip_nonsemantic {
             watcher.require("strip-nonsemantic", &mut module, passes::strip_nonsemantic)?;

@@ -1,37 +1,18 @@
 //! Criterion benchmarks: each way in, each phase, each target and level, threads, and huge shaders.
 
-mod shapes;
-
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use rayon::prelude::*;
-use shirr::{Level, Module, Options, Target, Watcher, dxil};
+use shirr::{Level, Module, Options, Watcher};
+use shirr_benches::{as_spirv, compile, shapes, targets, with_every_entry_point};
 
 const BLUR: &str = include_str!("../../examples/shaders/blur.wgsl");
-
-fn targets() -> [(&'static str, Options); 3] {
-    [
-        ("spirv", Options::new(Target::Spirv(Default::default()))),
-        ("dxil", Options::new(Target::Dxil(Default::default()))),
-        ("ptx", Options::new(Target::Ptx(Default::default()))),
-    ]
-}
-
-/// A module as SPIR-V that has not been optimized.
-fn as_spirv(module: shirr::Result<Module>) -> Vec<u8> {
-    let options = Options { level: Level::None, ..Options::new(Target::Spirv(Default::default())) };
-    module.unwrap().compile(&options).unwrap().into_bytes()
-}
-
-fn compile(spirv: &[u8], options: &Options) -> shirr::Output {
-    Module::from_spirv(spirv).unwrap().into_output(options, &mut ()).unwrap()
-}
 
 fn ways_in(criterion: &mut Criterion) {
     let (module, [(_, options), ..]) = (Module::from_wgsl(BLUR).unwrap(), targets());
     let spirv = as_spirv(Ok(module.clone()));
-    let constants = Module::from_text(&shapes::SHAPES[9].1(20)).unwrap();
+    let constants = Module::from_text(&shapes::constants(20)).unwrap();
     let (overridden, specialized) = (options.clone().with_constant("sigma", 3.0), options.clone().with_constant(7, 1));
     let mut group = criterion.benchmark_group("way_in");
     group.bench_function("read_wgsl", |bencher| bencher.iter(|| Module::from_wgsl(BLUR).unwrap()));
@@ -121,17 +102,15 @@ fn threads(criterion: &mut Criterion) {
 /// The throughput of the two sizes should be about the same.
 fn huge(criterion: &mut Criterion) {
     // `cargo test` only shows that each benchmark runs.
-    let sizes: &[usize] = if cfg!(debug_assertions) { &[50] } else { &[2_000, 20_000] };
-    for (name, shape) in shapes::SHAPES {
+    let sizes: &[usize] = if cfg!(debug_assertions) { &[20] } else { &[2_000, 20_000] };
+    for (name, shape) in shapes::IR {
         let mut group = criterion.benchmark_group(format!("huge/{name}"));
         group.sample_size(10).sampling_mode(SamplingMode::Flat);
         for &size in sizes {
             let spirv = std::cell::LazyCell::new(|| as_spirv(Module::from_text(&shape(size))));
             group.throughput(Throughput::Elements(size as u64));
-            for (target, mut options) in targets() {
-                if let Target::Dxil(dxil::Options { library, .. }) = &mut options.target {
-                    *library = name == "entry_points";
-                }
+            for (target, options) in targets() {
+                let options = with_every_entry_point(options);
                 group.bench_function(BenchmarkId::new(target, size), |bencher| {
                     let spirv = &*spirv;
                     bencher.iter(|| compile(spirv, &options));

@@ -6,10 +6,7 @@ import argparse
 import os
 import re
 import shutil
-import statistics
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,10 +14,11 @@ import compilers
 import corpus
 import quality
 import report
+import ways
 from compilers import Outputs, Shader
 from quality import Change, Counts
 from report import Quality, Race
-from shell import ROOT, WORK, run
+from shell import ROOT, WORK
 
 from tools import Tools
 
@@ -31,6 +29,7 @@ COUNTERS: dict[str, Callable[[Tools, Outputs], Counts]] = {
     "ptx": quality.nvidia,
 }
 SEARCHES = ["--skip=explore", "-O", "-O3"]
+PAGE = ROOT / "docs" / "performance.md"
 
 
 def say(step: str) -> None:
@@ -64,33 +63,6 @@ def race_from_hlsl(tools: Tools, shirr: Path, batch: Sequence[Shader], target: s
     return race, [Quality(counted, peer, "-O", Change.between(old, new))]
 
 
-def ways_in(shirr: Path, batch: Sequence[Shader]) -> str:
-    """What a new process costs, and what a second thread gains."""
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
-        folder, empty = Path(name), compilers.scratch() / "empty"
-        (folder / "empty.rs").write_text("fn main() {}")
-        run("rustc", "-O", folder / "empty.rs", "-o", empty)
-        tiny = min((shader.module for shader in batch), key=lambda module: module.stat().st_size)
-        starts = [
-            (compilers.cpu_seconds(empty), compilers.cpu_seconds(shirr, tiny, "-o", folder / "out")) for _ in range(300)
-        ]
-        idle, ours = map(statistics.median, zip(*starts))
-
-        def wall_seconds(threads: int) -> float:
-            start = time.perf_counter()
-            compilers.cpu_seconds(
-                shirr, f"-qj{threads}", "--out-dir", tempfile.mkdtemp(dir=folder), *(shader.module for shader in batch)
-            )
-            return time.perf_counter() - start
-
-        one, two = (min(wall_seconds(threads) for _ in range(5)) for threads in (1, 2))
-    return report.table(["Run", "Time", "Against"], [
-        ["The smallest shader, in a new process", f"{ours * 1e3:.2f} ms of CPU",
-         f"{ours / idle:.2f}x an empty Rust program"],
-        ["The whole corpus to SPIR-V, on two threads", f"{two * 1e3:.0f} ms", f"{one / two:.2f}x as fast as on one"],
-    ])  # fmt: skip
-
-
 def against(tools: Tools, shirr: Path, earlier: Path, batch: Sequence[Shader]) -> None:
     """Prints the shaders that a change has helped, hurt and lost."""
     for target, counter in COUNTERS.items():
@@ -110,6 +82,38 @@ def against(tools: Tools, shirr: Path, earlier: Path, batch: Sequence[Shader]) -
                 print(f"    {shader.name:48}{old[shader]:7} -> {new.get(shader, 'none')}")
 
 
+def publish(section: str, batch: Sequence[Shader], tables: str, writes_docs: bool) -> None:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    text = f"Measured on {os.cpu_count()} cores of an {processor}, with {len(batch)} shaders.\n\n{tables}"
+    print(text)
+    if writes_docs:
+        report.replace_section(PAGE, section, text)
+
+
+def peers(tools: Tools, shirr: Path, batch: Sequence[Shader], writes_docs: bool) -> None:
+    say("SPIR-V")
+    results = [race_spirv(tools, shirr, batch)]
+    for target, stages in [("dxil", compilers.STAGES.values()), ("ptx", ["compute"])]:
+        say(target.upper())
+        if fitting := [shader for shader in batch if shader.stage in stages]:
+            results.append(race_from_hlsl(tools, shirr, fitting, target))
+    races, qualities = [race for race, _ in results], [row for _, rows in results for row in rows if row.change.ratios]
+
+    publish("results", batch, f"{report.race_table(races)}\n{report.quality_table(qualities)}", writes_docs)
+    if writes_docs:
+        defaults = [row for row in qualities if row.flags in ("-O", "-Os")]
+        report.replace_section(ROOT / "README.md", "results", report.headline(races, defaults, len(batch)))
+        (ROOT / "docs" / "comparison.svg").write_text(report.chart(races, defaults))
+
+
+def ways_in(tools: Tools, shirr: Path, batch: Sequence[Shader], writes_docs: bool) -> None:
+    say("every way in")
+    publish("ways", batch, ways.measure(tools, shirr, batch), writes_docs)
+
+
+PARTS = {"peers": peers, "ways": ways_in}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 benches/compare", description=__doc__)
     parser.add_argument("--shirr", type=Path, help="the program to measure (default: a release build of this checkout)")
@@ -119,36 +123,21 @@ def main() -> None:
     parser.add_argument(
         "--only", metavar="TEXT", help="only shaders with this in their name; the docs are left as they are"
     )
+    parser.add_argument("--part", choices=PARTS, help="only the comparison with the peers, or only shirr's own ways in")
     arguments = parser.parse_args()
 
     shutil.rmtree(WORK / "scratch", ignore_errors=True)
     say("installing the peers and building")
     tools = Tools.install()
-    shirr = arguments.shirr.resolve() if arguments.shirr else tools.build_shirr()
+    shirr = arguments.shirr.resolve() if arguments.shirr else tools.build_release("shirr")
     say("building the corpus")
     batch = [shader for shader in compilers.shaders(corpus.build(tools)) if (arguments.only or "") in shader.name]
     if not batch:
         raise SystemExit(f"no shader has `{arguments.only}` in its name")
     if arguments.against:
         return against(tools, shirr, arguments.against.resolve(), batch)
-
-    say("SPIR-V")
-    results = [race_spirv(tools, shirr, batch)]
-    for target, stages in [("dxil", compilers.STAGES.values()), ("ptx", ["compute"])]:
-        say(target.upper())
-        if fitting := [shader for shader in batch if shader.stage in stages]:
-            results.append(race_from_hlsl(tools, shirr, fitting, target))
-    races, qualities = [race for race, _ in results], [row for _, rows in results for row in rows if row.change.ratios]
-
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    heading = f"Measured on {os.cpu_count()} cores of an {processor}, with {len(batch)} shaders.\n"
-    text = "\n".join([heading, report.race_table(races), report.quality_table(qualities), ways_in(shirr, batch)])
-    print(text)
-    if not arguments.only:
-        report.replace_results(ROOT / "docs" / "performance.md", text)
-        defaults = [row for row in qualities if row.flags in ("-O", "-Os")]
-        report.replace_results(ROOT / "README.md", report.headline(races, defaults, len(batch)))
-        (ROOT / "docs" / "comparison.svg").write_text(report.chart(races, defaults))
+    for part in [arguments.part] if arguments.part else PARTS:
+        PARTS[part](tools, shirr, batch, not arguments.only)
 
 
 if __name__ == "__main__":

@@ -76,22 +76,26 @@ def shirr(binary: Path, batch: Sequence[Shader], target: str, *flags: str) -> Ou
 def cpu_seconds(*command: str | Path) -> float:
     """The user and system time of a program that must succeed."""
     child = os.posix_spawnp(command[0], command, os.environ)
-    _, status, usage = os.wait4(child, 0)
+    _, status, used = os.wait4(child, 0)
     if status:
         raise SystemExit(f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime
+    return used.ru_utime + used.ru_stime
 
 
-def shirr_usage(binary: Path, batch: Sequence[Shader], target: str) -> Usage:
-    """Of one process on one thread, with its start-up, its checks of the input and its files: the best of three."""
+def usage(binary: Path, inputs: Sequence[Path], *flags: str, runs: int = 3) -> Usage:
+    """Of one shirr process on one thread, with its start-up, its checks of the input and its files: the best run."""
     peak = scratch() / "peak"
 
     def once() -> float:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-            command = [binary, "-qj1", "-t", target, "--out-dir", folder, *(shader.module for shader in batch)]
+            command = [binary, "-qj1", *flags, "--out-dir", folder, *inputs]
             return cpu_seconds("/usr/bin/time", "--format=%M", f"--output={peak}", *command)
 
-    return Usage(min(once() for _ in range(3)), int(peak.read_text()) / 1024)
+    return Usage(min(once() for _ in range(runs)), int(peak.read_text()) / 1024)
+
+
+def shirr_usage(binary: Path, batch: Sequence[Shader], target: str) -> Usage:
+    return usage(binary, [shader.module for shader in batch], "-t", target)
 
 
 def peer(tools: Tools, name: str, inputs: Outputs, suffix: str) -> tuple[Outputs, Usage]:

@@ -76,9 +76,9 @@ def headline(races: Sequence[Race], qualities: Sequence[Quality], shaders: int) 
     return textwrap.fill(text, 120) + "\n"
 
 
-def replace_results(page: Path, text: str) -> None:
-    """Puts `text` between the page's two markers."""
-    pattern = re.compile(r"(<!-- results -->\n).*(<!-- end of results -->)", re.S)
+def replace_section(page: Path, name: str, text: str) -> None:
+    """Puts `text` between the page's two markers of this name."""
+    pattern = re.compile(rf"(<!-- {name} -->\n).*(<!-- end of {name} -->)", re.S)
     page.write_text(pattern.sub(lambda markers: markers[1] + text + markers[2], page.read_text()))
 
 

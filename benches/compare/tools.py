@@ -22,9 +22,10 @@ class Tools:
         return Tools(Path(environment.strip()).parent)
 
     @staticmethod
-    def build_shirr() -> Path:
-        run("cargo", "build", "--release", "--target-dir", BUILDS, cwd=ROOT)
-        return BUILDS / "release" / "shirr"
+    def build_release(program: str) -> Path:
+        packages = ["--package", "shirr", "--package", "shirr-benches"]
+        run("cargo", "build", "--release", *packages, "--bin", program, "--target-dir", BUILDS, cwd=ROOT)
+        return BUILDS / "release" / program
 
     @property
     def bin(self) -> Path:
