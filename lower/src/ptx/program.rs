@@ -75,6 +75,17 @@ impl Function {
     pub fn operands_of(&self, instruction: &Instruction) -> &[Operand] {
         &self.operands[instruction.operands.start as usize..instruction.operands.end as usize]
     }
+
+    /// The registers that an instruction writes.
+    pub(super) fn writes<'f>(&'f self, instruction: &Instruction) -> impl Iterator<Item = Register> + use<'f> {
+        self.operands_of(instruction)[..instruction.results.into()].iter().copied().filter_map(Operand::register)
+    }
+
+    /// The registers that an instruction reads.
+    pub(super) fn reads<'f>(&'f self, instruction: &Instruction) -> impl Iterator<Item = Register> + use<'f> {
+        let sources = self.operands_of(instruction)[instruction.results.into()..].iter().copied();
+        sources.filter_map(Operand::register).chain(instruction.guard.map(|guard| guard.predicate))
+    }
 }
 
 /// One line of a function.
@@ -126,6 +137,20 @@ pub enum Operand {
     Address(Base, i32),
     /// Encloses this many of the operands that follow, where an inner group counts as one.
     Group(Brackets, u32),
+}
+
+impl Operand {
+    fn register(mut self) -> Option<Register> {
+        self.register_mut().copied()
+    }
+
+    /// The register that it is, or that its address starts from.
+    pub(super) fn register_mut(&mut self) -> Option<&mut Register> {
+        match self {
+            Self::Register(register) | Self::Address(Base::Register(register), _) => Some(register),
+            _ => None,
+        }
+    }
 }
 
 /// What an address starts from.

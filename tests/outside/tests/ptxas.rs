@@ -11,7 +11,7 @@ use shirr_outside::{Checked, nvrtc, run, run_on};
 
 /// Each kernel of `kernels/`, with how many more machine instructions and registers than NVRTC's it may take.
 const KERNELS: [(&str, usize, usize); 6] =
-    [("saxpy", 6, 2), ("reduction", 12, 2), ("scan", 20, 2), ("matmul", 0, 0), ("stencil", 7, 0), ("nbody", 63, 0)];
+    [("saxpy", 6, 2), ("reduction", 12, 2), ("scan", 12, 2), ("matmul", 0, 0), ("stencil", 7, 0), ("nbody", 63, 0)];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut trials = Vec::new();

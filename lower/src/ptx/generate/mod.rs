@@ -7,6 +7,7 @@ mod arithmetic;
 mod atomics;
 mod built_ins;
 mod calls;
+mod coalesce;
 mod control;
 mod convergence;
 mod conversions;

@@ -1,21 +1,13 @@
-//! Removes what generation left over: unread results, needless branches, unreachable code and unused labels.
+//! Removes what generation left over: unread results, needless moves and branches, unreachable code and unused labels.
 
+use super::coalesce::coalesce;
 use crate::ptx::program::*;
 
 pub(super) fn tidy(function: &mut Function) {
     drop_unread(function);
+    coalesce(function);
     shorten_branches(function);
     drop_unreachable(function);
-}
-
-/// The registers that an instruction reads.
-fn reads<'f>(function: &'f Function, instruction: &Instruction) -> impl Iterator<Item = Register> + use<'f> {
-    let sources = function.operands_of(instruction)[instruction.results.into()..].iter();
-    let registers = sources.filter_map(|operand| match *operand {
-        Operand::Register(register) | Operand::Address(Base::Register(register), _) => Some(register),
-        _ => None,
-    });
-    registers.chain(instruction.guard.map(|guard| guard.predicate))
 }
 
 fn only_writes_registers(opcode: Opcode) -> bool {
@@ -28,20 +20,16 @@ fn only_writes_registers(opcode: Opcode) -> bool {
 
 fn drop_unread(function: &mut Function) {
     let mut readers = function.registers.map(|count| vec![0u32; count as usize]);
-    for register in function.code.iter().flat_map(|instruction| reads(function, instruction)) {
+    for register in function.code.iter().flat_map(|instruction| function.reads(instruction)) {
         readers[register.class as usize][register.index as usize] += 1;
     }
     let mut code = std::mem::take(&mut function.code);
     code.reverse();
     code.retain(|instruction| {
-        let is_read = |operand: &Operand| match operand {
-            Operand::Register(register) => readers[register.class as usize][register.index as usize] > 0,
-            _ => false,
-        };
-        let stays = !only_writes_registers(instruction.opcode)
-            || function.operands_of(instruction)[..instruction.results.into()].iter().any(is_read);
+        let is_read = |register: Register| readers[register.class as usize][register.index as usize] > 0;
+        let stays = !only_writes_registers(instruction.opcode) || function.writes(instruction).any(is_read);
         if !stays {
-            reads(function, instruction).for_each(|it| readers[it.class as usize][it.index as usize] -= 1);
+            function.reads(instruction).for_each(|it| readers[it.class as usize][it.index as usize] -= 1);
         }
         stays
     });
@@ -50,7 +38,7 @@ fn drop_unread(function: &mut Function) {
 }
 
 /// The label that an instruction defines or branches to.
-fn label_of(operands: &[Operand], instruction: &Instruction) -> Option<usize> {
+pub(super) fn label_of(operands: &[Operand], instruction: &Instruction) -> Option<usize> {
     match (instruction.opcode, operands.get(instruction.operands.start as usize)) {
         (Opcode::Label | Opcode::Branch, Some(Operand::Label(label))) => Some(label.0 as usize),
         _ => None,
