@@ -50,6 +50,21 @@ fn a_wave_size_raises_the_model_and_wgsl_promises_no_aliases() {
 }
 
 #[test]
+fn entry_points_of_a_library_may_differ_in_having_atomics_on_a_shared_float() {
+    let source = "
+        buffer @b: [f32]
+        global @total: Workgroup f32
+        compute @plain(2) { %x = load @total; store @b[0, 0], %x }
+        compute @adding(2) { %x = atomic.fadd @total, Workgroup, 0, 1.0; store @b[0, 0], %x }";
+    let target = Target::Dxil(Options { library: true, ..Options::default() });
+    let options = shirr::Options { check_passes: true, ..shirr::Options::new(target) };
+    let output = Module::from_text(source).unwrap().compile(&options).unwrap();
+    assert!(
+        output.reflection().dxil.iter().flat_map(|found| &found.entries).map(|entry| entry.shared_bytes).eq([4, 4])
+    );
+}
+
+#[test]
 fn maps_place_resources_however_the_file_was_saved() {
     for (map, registers) in [
         ("", "u0,space1 b1,space1000"),

@@ -160,6 +160,14 @@ impl Algebra for Builder<'_> {
     }
 
     #[inline]
+    fn bits(&mut self, ty: Type, bits: u64) -> Value {
+        match ty.scalar() {
+            Some(scalar) if ty.is_scalar() => self.module.constants.scalar(scalar, bits).into(),
+            _ => self.constant(&Number::splat(ty, bits)),
+        }
+    }
+
+    #[inline]
     fn type_of(&self, value: Value) -> Type {
         self.module.type_of(&self.body, value)
     }

@@ -44,28 +44,39 @@ pub enum Constant {
 
 /// The module-level values of a module.
 #[derive(Clone, Debug, Default)]
-pub struct Constants(Interner<Const, (Type, Constant)>);
+pub struct Constants {
+    interned: Interner<Const, (Type, Constant)>,
+    /// The ids of small 32-bit integers, which passes ask for so often that hashing them shows.
+    small: [Option<Const>; 32],
+}
 
 impl Constants {
     /// The id of a constant. Like every value, it has no sign.
     pub fn intern(&mut self, ty: Type, constant: Constant) -> Const {
-        self.0.intern((ty.signless(), constant))
+        self.interned.intern((ty.signless(), constant))
     }
 
     /// Makes room for this many more constants.
     pub fn reserve(&mut self, count: usize) {
-        self.0.reserve(count);
+        self.interned.reserve(count);
     }
 
     /// Makes `id` mean `constant` in every type and constant that mentions it, and returns the id that
     /// [`Self::intern`] gives for it. Function bodies should use that one, so that equal constants compare equal.
     pub fn redefine(&mut self, id: Const, constant: Constant) -> Const {
-        self.0.redefine(id, (self.type_of(id), constant))
+        self.small = Default::default();
+        self.interned.redefine(id, (self.type_of(id), constant))
     }
 
     /// A scalar with these bits, truncated to its width.
+    #[inline]
     pub fn scalar(&mut self, scalar: Scalar, bits: u64) -> Const {
-        self.intern(scalar.into(), Constant::Scalar(bits & scalar.mask()))
+        let mut intern =
+            || self.interned.intern((Type::from(scalar).signless(), Constant::Scalar(bits & scalar.mask())));
+        match self.small.get_mut(bits.min(32) as usize) {
+            Some(small) if scalar == Scalar::U32 => *small.get_or_insert_with(intern),
+            _ => intern(),
+        }
     }
 
     /// A 32-bit integer.
@@ -100,7 +111,7 @@ impl Constants {
     /// The type of a constant.
     #[inline]
     pub fn type_of(&self, id: Const) -> Type {
-        self.0[id].0
+        self.interned[id].0
     }
 
     /// The bits of a known scalar.
@@ -150,12 +161,12 @@ impl Constants {
 
     /// One more than the largest id.
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.interned.len()
     }
 
     /// Every constant, oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Const, &Constant)> {
-        self.0.iter().map(|(id, (_, constant))| (id, constant))
+        self.interned.iter().map(|(id, (_, constant))| (id, constant))
     }
 }
 
@@ -164,6 +175,6 @@ impl Index<Const> for Constants {
 
     #[inline]
     fn index(&self, id: Const) -> &Constant {
-        &self.0[id].1
+        &self.interned[id].1
     }
 }

@@ -38,7 +38,10 @@ impl<'m, 'old> Copier<'m, 'old> {
     /// What the operands of an old instruction have become.
     #[inline]
     pub fn args(&self, old: Value) -> SmallVec<[Value; 8]> {
-        self.old.args(old).iter().map(|&arg| self.get(arg)).collect()
+        // For one or two operands, this is shorter than `collect`.
+        let mut args = SmallVec::new();
+        self.old.args(old).iter().for_each(|&arg| args.push(self.get(arg)));
+        args
     }
 
     /// Gives the instructions that follow the source position and flags of an old one.

@@ -43,70 +43,51 @@ const EXPLICIT_ALLOCA_TYPE: u32 = 1 << 6;
 /// The record for an op that is one instruction, and the number that tells it from the others of that record.
 fn spelling(op: Op, widens: bool) -> (Code, u32) {
     use Op::*;
-    const BINARY: [&[Op]; 13] = [
-        &[IAdd, FAdd],
-        &[ISub, FSub],
-        &[IMul, FMul],
-        &[UDiv],
-        &[SDiv, FDiv],
-        &[URem],
-        &[SRem],
-        &[Shl],
-        &[UShr],
-        &[SShr],
-        &[And],
-        &[Or],
-        &[Xor],
-    ];
-    const OTHERS: [(Op, Code, u32); 22] = [
-        (FEq, Code::Compare, 1),
-        (FLt, Code::Compare, 4),
-        (FLe, Code::Compare, 5),
-        (FNe, Code::Compare, 6),
-        (FUnordEq, Code::Compare, 9),
-        (FUnordLt, Code::Compare, 12),
-        (FUnordLe, Code::Compare, 13),
-        (FUnordNe, Code::Compare, 14),
-        (IEq, Code::Compare, 32),
-        (INe, Code::Compare, 33),
-        (ULt, Code::Compare, 36),
-        (ULe, Code::Compare, 37),
-        (SLt, Code::Compare, 40),
-        (SLe, Code::Compare, 41),
-        (UConvert, Code::Cast, 1),
-        (SConvert, Code::Cast, 2),
-        (FToU, Code::Cast, 3),
-        (FToS, Code::Cast, 4),
-        (UToF, Code::Cast, 5),
-        (SToF, Code::Cast, 6),
-        (FConvert, Code::Cast, 8),
-        (Bitcast, Code::Cast, 11),
-    ];
     match op {
+        IAdd | FAdd => (Code::Binary, 0),
+        ISub | FSub => (Code::Binary, 1),
+        IMul | FMul => (Code::Binary, 2),
+        UDiv => (Code::Binary, 3),
+        SDiv | FDiv => (Code::Binary, 4),
+        URem => (Code::Binary, 5),
+        SRem => (Code::Binary, 6),
+        Shl => (Code::Binary, 7),
+        UShr => (Code::Binary, 8),
+        SShr => (Code::Binary, 9),
+        And => (Code::Binary, 10),
+        Or => (Code::Binary, 11),
+        Xor => (Code::Binary, 12),
+        FEq => (Code::Compare, 1),
+        FLt => (Code::Compare, 4),
+        FLe => (Code::Compare, 5),
+        FNe => (Code::Compare, 6),
+        FUnordEq => (Code::Compare, 9),
+        FUnordLt => (Code::Compare, 12),
+        FUnordLe => (Code::Compare, 13),
+        FUnordNe => (Code::Compare, 14),
+        IEq => (Code::Compare, 32),
+        INe => (Code::Compare, 33),
+        ULt => (Code::Compare, 36),
+        ULe => (Code::Compare, 37),
+        SLt => (Code::Compare, 40),
+        SLe => (Code::Compare, 41),
         UConvert | SConvert if !widens => (Code::Cast, 0),
-        FConvert if !widens => (Code::Cast, 7),
-        _ => (BINARY.iter().position(|ops| ops.contains(&op)).map(|number| (Code::Binary, number as u32)))
-            .or_else(|| OTHERS.iter().find(|row| row.0 == op).map(|row| (row.1, row.2)))
-            .expect("an op that LLVM has"),
+        UConvert => (Code::Cast, 1),
+        SConvert => (Code::Cast, 2),
+        FToU => (Code::Cast, 3),
+        FToS => (Code::Cast, 4),
+        UToF => (Code::Cast, 5),
+        SToF => (Code::Cast, 6),
+        FConvert => (Code::Cast, if widens { 8 } else { 7 }),
+        Bitcast => (Code::Cast, 11),
+        _ => unreachable!("LLVM has no instruction for `{}`", op.name()),
     }
 }
 
-/// The operations of `atomicrmw`, by number.
-const ATOMICS: [Option<Atomic>; 11] = {
+/// The operations of `atomicrmw`, with their numbers.
+const ATOMICS: [(Atomic, u32); 10] = {
     use Atomic::*;
-    [
-        Some(Exchange),
-        Some(IAdd),
-        Some(ISub),
-        Some(And),
-        None,
-        Some(Or),
-        Some(Xor),
-        Some(SMax),
-        Some(SMin),
-        Some(UMax),
-        Some(UMin),
-    ]
+    [(Exchange, 0), (IAdd, 1), (ISub, 2), (And, 3), (Or, 5), (Xor, 6), (SMax, 7), (SMin, 8), (UMax, 9), (UMin, 10)]
 };
 
 #[derive(Clone, Copy)]
@@ -383,9 +364,9 @@ impl Writer<'_, '_> {
 
     fn atomic(&mut self, value: Value, ty: Id) {
         let (kind, args) = (Atomic::unpack(self.function.body[value].imm), self.function.body.args(value));
-        if let Some(number) = ATOMICS.iter().position(|&other| other == kind) {
+        if let Some(&(_, number)) = ATOMICS.iter().find(|row| Some(row.0) == kind) {
             self.operands(&[args[0], args[3]]);
-            self.numbers(&[number as u32, 0, SEQUENTIALLY_CONSISTENT, ACROSS_THREADS]);
+            self.numbers(&[number, 0, SEQUENTIALLY_CONSISTENT, ACROSS_THREADS]);
             return self.define(Code::AtomicModify, value);
         }
         // The result is a pair, whose type must be in the table.
@@ -403,7 +384,7 @@ impl Writer<'_, '_> {
         let (body, info) = (&self.function.body, call.op.info());
         let args = body.args(value);
         let resource = (info.params == [Slot::Resource]).then(|| self.contents(body.args(args[0])[0]));
-        let (callee, opcode) = (self.tables.callee(call, resource), self.tables.bits(Scalar::U32, info.opcode.into()));
+        let (callee, opcode) = self.tables.callee(call, resource);
         if body[value].flags.contains(Flags::PRECISE) {
             self.attach(Attachment::Precise);
         }
@@ -411,10 +392,7 @@ impl Writer<'_, '_> {
         self.out.fields.extend([Symbol::Function(callee.0), opcode].map(Field::Relative));
         for (&arg, &slot) in args.iter().zip(info.params) {
             let symbol = match (arg.as_const().map(|id| &self.tables.program.module.constants[id]), slot) {
-                (Some(Constant::Undef), _) => {
-                    let ty = self.tables.slot(slot, call.overload);
-                    self.tables.literal(ty, Literal::Undef)
-                }
+                (Some(Constant::Undef), _) => self.tables.absent(slot, call.overload),
                 (Some(&Constant::Scalar(bits)), Slot::I8) => self.tables.bits(Scalar::U8, bits),
                 (Some(&Constant::Scalar(index)), Slot::Binding | Slot::Properties) => {
                     self.tables.resource_constant(slot, index as usize)

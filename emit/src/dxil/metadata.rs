@@ -79,6 +79,7 @@ impl Nodes {
     /// Adds what describes the whole module.
     pub fn describe(&mut self, tables: &mut Tables) {
         let metadata = &tables.program.metadata;
+        self.nodes.reserve(64 + 4 * metadata.resources.len());
         Describer { nodes: self, tables }.module(metadata);
     }
 
@@ -302,13 +303,8 @@ pub(super) fn texel_type(texel: Texel) -> u32 {
     const SNORM: u32 = 13;
     const UNORM: u32 = 14;
     match texel.normalized_from {
-        Some(from) if texel.scalar.is_float() => {
-            if from < 0 {
-                SNORM
-            } else {
-                UNORM
-            }
-        }
+        Some(..0) if texel.scalar.is_float() => SNORM,
+        Some(_) if texel.scalar.is_float() => UNORM,
         _ => component_type(if texel.scalar.bits() == 64 { Scalar::U32 } else { texel.scalar }),
     }
 }

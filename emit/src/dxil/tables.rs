@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use shirr_ir::spirv::StorageClass;
-use shirr_ir::{Const, Constant, EntityRef, Global, Interner, Scalar, Type, TypeData};
+use shirr_ir::{Const, Constant, EntityRef, Global, Interner, Scalar, SecondaryMap, Type, TypeData};
 use shirr_lower::dxil::{Attribute, Call, Class, Denormals, DxOp, Program, Resource, ResourceKind, Slot};
 
 /// A position in one of the tables.
@@ -95,28 +95,31 @@ pub(super) struct Tables<'p> {
     scalars: [Option<Id>; Scalar::ALL.len()],
     /// What each of the IR's constants has become.
     translated: Vec<Option<Symbol>>,
-    callees: HashMap<(Call, Option<Id>), Id>,
+    callees: HashMap<(Call, Option<Id>), (Id, Symbol)>,
+    /// The undefined value of each type.
+    undefined: SecondaryMap<Id, Option<Symbol>>,
     /// The resource that each of a library's variables stands for.
     resources: HashMap<Global, &'p Resource>,
 }
 
 impl<'p> Tables<'p> {
     pub fn new(program: &'p Program) -> Self {
-        let (types, variables, functions, attributes, constants, scalars, callees) = Default::default();
-        let translated = vec![None; program.module.constants.count()];
-        let resources = program.symbols.iter().copied().zip(&program.metadata.resources).collect();
         let mut tables = Self {
             program,
-            types,
-            variables,
-            functions,
-            attributes,
-            constants,
-            scalars,
-            translated,
-            callees,
-            resources,
+            types: Interner::default(),
+            variables: Vec::new(),
+            functions: Interner::default(),
+            attributes: Interner::default(),
+            constants: Interner::default(),
+            scalars: Default::default(),
+            translated: vec![None; program.module.constants.count()],
+            callees: HashMap::new(),
+            undefined: SecondaryMap::new(),
+            resources: program.symbols.iter().copied().zip(&program.metadata.resources).collect(),
         };
+        // Most shaders stay within these, and growing a table hashes all of it again.
+        tables.types.reserve(48);
+        tables.constants.reserve(64 + program.module.constants.count());
         let void = tables.types.intern(Shape::Void);
         let signature = tables.types.intern(Shape::Function(vec![void]));
         for entry in &program.metadata.entries {
@@ -177,8 +180,8 @@ impl<'p> Tables<'p> {
             Slot::I8 => self.scalar(U8),
             Slot::I32 => self.scalar(U32),
             Slot::F32 => self.scalar(F32),
-            Slot::ResRet => self.structure(format!("dx.types.ResRet.{}", suffix(t)), &[t, t, t, t, U32]),
-            Slot::CBufRet => self.structure(format!("dx.types.CBufRet.{}", suffix(t)), &[t; 4]),
+            Slot::ResRet => self.structure(["dx.types.ResRet.", suffix(t)].concat(), &[t, t, t, t, U32]),
+            Slot::CBufRet => self.structure(["dx.types.CBufRet.", suffix(t)].concat(), &[t; 4]),
             Slot::Dimensions => self.structure("dx.types.Dimensions".into(), &[U32; 4]),
             Slot::FourI32 => self.structure("dx.types.fouri32".into(), &[U32; 4]),
             Slot::SplitDouble => self.structure("dx.types.splitdouble".into(), &[U32; 2]),
@@ -305,17 +308,17 @@ impl<'p> Tables<'p> {
         self.literal(ty, literal)
     }
 
-    /// The function for a call. That of a library's handle also depends on the type of its `resource`.
+    /// The function for a call, and its opcode. The function of a library's handle also depends on the type of its `resource`.
     #[inline]
-    pub fn callee(&mut self, call: Call, resource: Option<Id>) -> Id {
+    pub fn callee(&mut self, call: Call, resource: Option<Id>) -> (Id, Symbol) {
         if let Some(&found) = self.callees.get(&(call, resource)) {
             return found;
         }
         let info = call.op.info();
         let name = match (call.overload, resource.map(|ty| &self.types[ty])) {
-            (Some(overload), _) => format!("dx.op.{}.{}", info.class, suffix(overload)),
-            (_, Some(Shape::Struct(name, _))) => format!("dx.op.{}.{name}", info.class),
-            _ => format!("dx.op.{}", info.class),
+            (Some(overload), _) => ["dx.op.", info.class, ".", suffix(overload)].concat(),
+            (_, Some(Shape::Struct(name, _))) => ["dx.op.", info.class, ".", name].concat(),
+            _ => ["dx.op.", info.class].concat(),
         };
         let slots = [info.result, Slot::I32].into_iter().chain(info.params.iter().copied());
         let types = slots
@@ -325,7 +328,17 @@ impl<'p> Tables<'p> {
         let attribute = if info.attribute == Attribute::Wave { Attribute::Writes } else { info.attribute };
         let attributes = Some(self.attributes.intern(Attributes::Operation(attribute)));
         let function = self.functions.intern(Declaration { name, signature, attributes });
-        *self.callees.entry((call, resource)).or_insert(function)
+        let opcode = self.bits(Scalar::U32, info.opcode.into());
+        *self.callees.entry((call, resource)).or_insert((function, opcode))
+    }
+
+    /// The argument for a parameter that a call does not use.
+    pub fn absent(&mut self, slot: Slot, overload: Option<Scalar>) -> Symbol {
+        let ty = self.slot(slot, overload);
+        self.undefined[ty].unwrap_or_else(|| {
+            let symbol = self.literal(ty, Literal::Undef);
+            *self.undefined[ty].insert(symbol)
+        })
     }
 
     /// The constant that tells an operation a resource's registers or its shape.
@@ -351,6 +364,6 @@ impl<'p> Tables<'p> {
     }
 }
 
-fn suffix(scalar: Scalar) -> String {
-    format!("{}{}", if scalar.is_float() { 'f' } else { 'i' }, scalar.bits())
+fn suffix(scalar: Scalar) -> &'static str {
+    ["f16", "f32", "f64", "i1", "i8", "i16", "i32", "i64"][scalar as usize - 4 * usize::from(scalar.is_signed())]
 }

@@ -43,8 +43,11 @@ impl Arrays {
             if space == StorageClass::Function || space == StorageClass::Private && !is_table() {
                 let wanted = self.wanted.entry(variable).or_default();
                 wanted.extend(Some(scalar.signless()).filter(|scalar| scalar.is_scalar() && !wanted.contains(scalar)));
-            } else if space == StorageClass::Workgroup && body[value].op == Op::Atomic && scalar.is_float() {
-                self.float_atomics.insert(variable);
+            } else if (space, body[value].op, scalar) == (StorageClass::Workgroup, Op::Atomic, Type::F32)
+                && self.float_atomics.insert(variable)
+            {
+                // An earlier entry point of a library may have made it an array of floats.
+                self.arrays.remove(&(variable, scalar));
             }
         }
         let mut privates: Vec<Value> = self.wanted.keys().copied().filter(|variable| !variable.is_local()).collect();

@@ -88,24 +88,14 @@ impl Lowering<'_> {
             Type::F64 if space != StorageClass::Workgroup => Type::U64,
             _ => bail!(Unsupported, "DXIL has no atomics on {}", self.copier.module.type_name(ty)),
         };
-        let absent = self.copier.absent();
-        let place = match self.copier.old.matches(pointer, Op::TexelPointer) {
-            Some(&[image, coordinate, _]) => {
-                let handle = self.resources.handle(&mut self.copier, image, Role::Data)?;
-                if self.shape(handle).multisampled {
-                    bail!(Unsupported, "DXIL has no atomics on multisampled images");
-                }
-                Place::Resource(handle, self.coordinates(handle, self.copier.get(coordinate))?)
+        let place = if is_buffer(space) {
+            let (address, absent) = (self.address(pointer)?, self.copier.absent());
+            if kind == Atomic::Load && self.class(address.handle) != Class::Uav {
+                return Ok(self.load(address, ty.signless(), MemoryFields(0)));
             }
-            _ if is_buffer(space) => {
-                let address = self.address(pointer)?;
-                if kind == Atomic::Load && self.class(address.handle) != Class::Uav {
-                    return Ok(self.load(address, ty.signless(), MemoryFields(0)));
-                }
-                Place::Resource(address.handle, [address.bytes, absent, absent])
-            }
-            _ if space == StorageClass::Workgroup => Place::Shared(self.array_element(pointer)?),
-            _ => bail!(Unsupported, "DXIL has no atomics in the {space:?} space"),
+            Place::Resource(address.handle, [address.bytes, absent, absent])
+        } else {
+            self.texel_or_element(pointer, space)?
         };
         let mut operands: Values = operands.iter().map(|&operand| self.copier.coerce(operand, bits)).collect();
         let kind = match kind {
@@ -125,6 +115,20 @@ impl Lowering<'_> {
             None => self.modify(place, kind, &operands)?,
         };
         Ok(self.copier.coerce(before, ty))
+    }
+
+    fn texel_or_element(&mut self, pointer: Value, space: StorageClass) -> Result<Place> {
+        match self.copier.old.matches(pointer, Op::TexelPointer) {
+            Some(&[image, coordinate, _]) => {
+                let handle = self.resources.handle(&mut self.copier, image, Role::Data)?;
+                if self.shape(handle).multisampled {
+                    bail!(Unsupported, "DXIL has no atomics on multisampled images");
+                }
+                Ok(Place::Resource(handle, self.coordinates(handle, self.copier.get(coordinate))?))
+            }
+            _ if space == StorageClass::Workgroup => self.array_element(pointer).map(Place::Shared),
+            _ => bail!(Unsupported, "DXIL has no atomics in the {space:?} space"),
+        }
     }
 
     /// An atomic that DXIL has. Those of a compare-exchange are the new value, then the expected one.

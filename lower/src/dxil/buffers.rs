@@ -31,8 +31,7 @@ impl Lowering<'_> {
             _ => (pointer, self.copier.u32(0)),
         };
         let handle = self.resources.handle(&mut self.copier, root, Role::Data)?;
-        let global = Descriptor::find(self.copier.module, self.copier.old, root, Role::Data)?.global;
-        let slot = self.resources.placement(self.copier.module, global).and_then(|found| found.dynamic_offset);
+        let slot = self.resources.placement(self.copier.module, handle.global).and_then(|found| found.dynamic_offset);
         let (Some(slot), Source::Binding { set, .. }) = (slot, self.resources.list[handle.resource].source) else {
             return Ok(Address { root, handle, bytes });
         };
@@ -216,10 +215,14 @@ impl Lowering<'_> {
         self.copier.lane(row, within % ROW / 4)
     }
 
+    /// A row of a constant buffer. Each load has a handle of its own, and its lanes share the rows read through that.
     fn row(&mut self, handle: Handle, ty: Type, row: Value) -> Value {
-        let is_fixed = !row.is_local() && self.copier.body[handle.value].op == Op::Machine;
+        let (body, args) = (&self.copier.body, [handle.value, row]);
+        let is_fixed = !row.is_local() && body[handle.value].op == Op::Machine;
         let machine = if is_fixed { Op::Machine } else { Op::MachineGuarded };
-        self.copier.call_as(machine, DxOp::CBufferLoadLegacy, ty, &[handle.value, row])
+        let since_handle = body.values().skip(handle.value.index());
+        let read = since_handle.rev().find(|&call| body[call].ty == ty.with_lanes(4) && body.args(call) == args);
+        read.unwrap_or_else(|| self.copier.call_as(machine, DxOp::CBufferLoadLegacy, ty, &args))
     }
 
     /// An offset in rows, if it is a sum of indices whose strides are whole rows.

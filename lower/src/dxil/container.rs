@@ -2,11 +2,11 @@
 
 use hashbrown::HashSet;
 use shirr_ir::spirv::StorageClass;
-use shirr_ir::{Global, GlobalVariable, Module, Result, TypeData, bail};
+use shirr_ir::{EntryPoint, Global, GlobalVariable, Inst, Module, Result, TypeData, bail};
 use shirr_rewrite::Settings;
 
 use super::handles::Handles;
-use super::requirements::{self, Need};
+use super::requirements::{self, Need, type_flags};
 use super::resources::Resources;
 use super::{
     Class, DxOp, Entry, Function, Metadata, Options, Program, Resource, ShaderFlags, ShaderModel, Stage, control,
@@ -18,20 +18,43 @@ const VALIDATOR: (u8, u8) = (1, 8);
 
 pub(super) fn assemble(
     mut module: Module,
+    entries: Vec<Entry>,
+    resources: Resources,
+    settings: &Settings,
+    options: &Options,
+) -> Result<Program> {
+    let (mut metadata, renumbered) = describe(&module, entries, resources, settings, options)?;
+    let symbols: Vec<Global> =
+        metadata.resources.iter().filter(|_| options.library).map(|resource| symbol(&mut module, resource)).collect();
+    let handles = Handles { metadata: &metadata, renumbered: &renumbered, symbols: &symbols };
+    let mut functions = Vec::new();
+    for EntryPoint { function, .. } in std::mem::take(&mut module.entry_points) {
+        handles.lower(&mut module, function);
+        control::reshape(&mut module, function);
+        let mut body = std::mem::take(&mut module.functions[function].body);
+        functions.push(Function { blocks: flow::blocks(&mut body), body });
+    }
+    finish_flags(&module, &functions, &mut metadata);
+    Ok(Program { module, metadata, functions, symbols })
+}
+
+/// The metadata but for its last flags, and the index in it of each resource that lowering met.
+fn describe(
+    module: &Module,
     mut entries: Vec<Entry>,
     mut resources: Resources,
     settings: &Settings,
     options: &Options,
-) -> Result<Program> {
-    let (sources, mut kept, mut typed_loads) = (std::mem::take(&mut module.entry_points), Vec::new(), Vec::new());
-    for (source, entry) in sources.iter().zip(&mut entries) {
+) -> Result<(Metadata, Vec<usize>)> {
+    let (mut kept, mut typed_loads) = (Vec::new(), Vec::new());
+    for (source, entry) in module.entry_points.iter().zip(&mut entries) {
         let body = &module.functions[source.function].body;
-        typed_loads.push(requirements::gather(&module, body, entry, &mut resources.list, options.shader_model)?);
+        typed_loads.push(requirements::gather(module, body, entry, &mut resources.list, options.shader_model)?);
         entries::check_quads(source, entry)?;
         kept.extend(&entry.resources);
     }
     if settings.preserve_bindings {
-        keep_declared(&module, &mut resources, &mut kept)?;
+        keep_declared(module, &mut resources, &mut kept)?;
     }
     let (resources, renumbered) = sort_resources(&resources.list, kept)?;
     let flags = requirements::resource_flags(&resources);
@@ -45,29 +68,8 @@ pub(super) fn assemble(
         entry.resources.iter_mut().for_each(|index| *index = renumbered[*index]);
         entry.resources.sort_unstable();
     }
-    let mut metadata = Metadata {
-        shader_model,
-        dxil_version: (1, shader_model.0),
-        validator_version: VALIDATOR,
-        library,
-        flags,
-        resources,
-        entries,
-    };
-
-    let symbols: Vec<Global> =
-        metadata.resources.iter().filter(|_| library).map(|resource| symbol(&mut module, resource)).collect();
-    let handles = Handles { metadata: &metadata, renumbered: &renumbered, symbols: &symbols };
-    let functions: Vec<Function> = (sources.iter().map(|source| source.function))
-        .map(|function| {
-            handles.lower(&mut module, function);
-            control::reshape(&mut module, function);
-            let mut body = std::mem::take(&mut module.functions[function].body);
-            Function { blocks: flow::blocks(&mut body), body }
-        })
-        .collect();
-    finish_flags(&module, &functions, &mut metadata);
-    Ok(Program { module, metadata, functions, symbols })
+    let (dxil_version, validator_version) = ((1, shader_model.0), VALIDATOR);
+    Ok((Metadata { shader_model, dxil_version, validator_version, library, flags, resources, entries }, renumbered))
 }
 
 /// Keeps the resources that nothing uses. A register that is in use keeps the shape that it is used with.
@@ -140,9 +142,10 @@ fn finish_flags(module: &Module, functions: &[Function], metadata: &mut Metadata
     let is_uav = |resource: &Resource| resource.register.class == Class::Uav;
     let declares_uavs = metadata.resources.iter().any(is_uav);
     for (entry, Function { body, blocks }) in metadata.entries.iter_mut().zip(functions) {
-        for value in blocks.iter().flat_map(|block| block.params.iter().chain(&block.code).chain(&block.choice)) {
-            let types = [value].into_iter().chain(body.args(*value)).map(|&value| module.type_of(body, value));
-            entry.flags |= requirements::type_flags(body[*value].op, types);
+        for &value in blocks.iter().flat_map(|block| block.params.iter().chain(&block.code).chain(&block.choice)) {
+            let Inst { op, ty, .. } = body[value];
+            entry.flags |= type_flags(op, ty);
+            body.args(value).iter().for_each(|&arg| entry.flags |= type_flags(op, module.type_of(body, arg)));
         }
         let uses_uavs = entry.resources.iter().any(|&index| is_uav(&metadata.resources[index]));
         let has_uavs = if metadata.library { uses_uavs } else { declares_uavs };

@@ -11,7 +11,7 @@ use shirr_ir::{
 use shirr_rewrite::Freedoms;
 use smallvec::SmallVec;
 
-use super::calls::{Build, Values, build};
+use super::calls::{Build, build};
 use super::resources::{Resources, Role};
 use super::selection::{is_instruction, operation};
 use super::{Call, DxOp, Stages};
@@ -47,7 +47,8 @@ impl Instructions<'_> {
         if matches!(inst.op.effect(), Effect::Marker | Effect::Terminator) && !matches!(inst.op, Op::If | Op::Switch) {
             return Ok(self.copier.copy(value));
         }
-        let mut args: SmallVec<[Value; 8]> = old.iter().map(|&arg| self.defined(self.copier.get(arg))).collect();
+        let mut args = self.copier.args(value);
+        args.iter_mut().for_each(|arg| *arg = self.defined(*arg));
         let is_raw = |this: &Self| this.copier.old.op_of(old[0]) == Some(Op::Offset);
         match inst.op {
             // A vector is only ever taken apart again, by `lane`.
@@ -67,27 +68,35 @@ impl Instructions<'_> {
             }
             _ => {}
         }
-        match Call::of(&inst).map(|call| call.op) {
-            Some(DxOp::CreateHandle) => {
-                let resource = self.copier.module.known(args[1]).map(|index| &self.resources.list[index as usize]);
-                args[2] = self.in_bounds(args[2], resource.and_then(|resource| resource.count));
-            }
-            Some(DxOp::SampleBias | DxOp::SampleCmpBias) => {
-                let at = args.len() - 2;
-                if let Some(bias) = self.copier.module.known(args[at]).map(|bits| Scalar::F32.decode(bits)) {
-                    args[at] = self
-                        .literal(Type::F32, if bias.is_nan() { 0.0 } else { bias.clamp(LOWEST_BIAS, HIGHEST_BIAS) });
-                }
-            }
-            Some(DxOp::QuadReadLaneAt) => args[1] = self.in_bounds(args[1], Some(4)),
-            Some(op) if op.info().stages == Stages::Derivatives && args.len() == 1 && !args[0].is_local() => {
+        if let Some(Call { op, .. }) = Call::of(&inst) {
+            let is_derivative = op.info().stages == Stages::Derivatives && args.len() == 1;
+            if is_derivative && !args[0].is_local() {
                 return Ok(self.copier.bits(inst.ty, 0));
             }
-            _ => {}
+            self.keep_in_range(op, &mut args);
         }
         let new = self.copier.copy_with(value, &args);
         self.copier.body[new].flags = Flags::empty();
         Ok(new)
+    }
+
+    /// Replaces the constant arguments that the validator would refuse.
+    fn keep_in_range(&mut self, op: DxOp, args: &mut [Value]) {
+        match op {
+            DxOp::CreateHandle => {
+                let resource = self.copier.module.known(args[1]).map(|index| &self.resources.list[index as usize]);
+                args[2] = self.in_bounds(args[2], resource.and_then(|resource| resource.count));
+            }
+            DxOp::SampleBias | DxOp::SampleCmpBias
+                if let [.., bias, _] = args
+                    && let Some(known) = self.copier.module.known(*bias).map(|bits| Scalar::F32.decode(bits)) =>
+            {
+                let clamped = if known.is_nan() { 0.0 } else { known.clamp(LOWEST_BIAS, HIGHEST_BIAS) };
+                *bias = self.literal(Type::F32, clamped);
+            }
+            DxOp::QuadReadLaneAt => args[1] = self.in_bounds(args[1], Some(4)),
+            _ => {}
+        }
     }
 
     /// Zero in place of an undefined number.
@@ -187,7 +196,7 @@ impl Algebra for Instructions<'_> {
         let needs = if op.info().result == Kind::Bool { Freedoms::FINITE } else { Freedoms::ROUNDING };
         let is_precise = self.copier.flags.contains(Flags::PRECISE) || imm != 0 || !self.freedoms.contains(needs);
         self.copier.flags = if is_precise && operand.is_float() { Flags::PRECISE } else { Flags::empty() };
-        let mut args = Values::from_slice(args);
+        let mut args = SmallVec::<[Value; 8]>::from_slice(args);
         match op {
             Op::Not => return self.term(&const { shirr_ir::term!((Xor a {-1})) }, ty, &args),
             Op::FNeg => return self.term(&const { shirr_ir::term!((FSub {-0.0} a)) }, ty, &args),

@@ -2,7 +2,9 @@
 
 use hashbrown::HashMap;
 use shirr_ir::spirv::{BuiltIn, Dim, ExecutionMode, StorageClass};
-use shirr_ir::{Algebra, Body, Copier, EntryPoint, Flags, Global, Module, Op, Result, Scalar, Type, Value, bail};
+use shirr_ir::{
+    Algebra, Body, Copier, EntryPoint, Flags, Global, Module, Op, Result, Scalar, Traits, Type, Value, bail,
+};
 
 use super::calls::{Build, Values, build};
 use super::resources::Resources;
@@ -143,6 +145,10 @@ impl Interface<'_> {
 
     fn instruction(&mut self, value: Value, variables: &[Variable]) -> Result<()> {
         let inst = self.copier.old[value];
+        if inst.op.is(Traits::LANEWISE) && inst.ty.is_numeric() {
+            self.copier.copy(value);
+            return Ok(());
+        }
         self.copier.stand_in_for(value);
         let mut args = self.copier.args(value);
         args.iter_mut().filter(|arg| !arg.is_local()).for_each(|arg| *arg = *self.locals.get(arg).unwrap_or(arg));

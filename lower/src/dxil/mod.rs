@@ -78,6 +78,8 @@ pub fn lower(mut module: Module, settings: &Settings, options: &Options, watcher
     let target = selection::Dxil { model: options.shader_model.unwrap_or(ShaderModel::LATEST) };
     let mut resources = resources::Resources::new(&module, &options.bindings);
     let invariant = entries::has_invariant_output(&module);
+    // Without calls to inline, an optimized module gets no dead code that selection would not drop anyway.
+    let needs_cleaning = settings.level == Level::None || module.live_functions().len() > functions.len();
 
     watcher.require("inline-all", &mut module, |module| passes::inline(module, passes::Inlining::Everything))?;
     watcher.require("dxil-interface", &mut module, |module| {
@@ -86,7 +88,10 @@ pub fn lower(mut module: Module, settings: &Settings, options: &Options, watcher
         let mut pairs = sources.iter().zip(&mut entries);
         pairs.try_for_each(|(source, entry)| interface::lower(module, source, entry, options, &mut resources))
     })?;
-    watcher.require("promote", &mut module, |module| Ok((passes::promote(module), passes::clean(module))))?;
+    watcher.require("promote", &mut module, |module| Ok(passes::promote(module)))?;
+    if needs_cleaning {
+        watcher.require("clean", &mut module, |module| Ok(passes::clean(module)))?;
+    }
     legalize(&mut module, &target, watcher)?;
     watcher.require("dxil-operations", &mut module, |module| {
         let mut arrays = arrays::Arrays::default();

@@ -8,8 +8,7 @@ use shirr_ir::{Body, Constant, Global, Module, Op, Result, Scalar, Type, Value, 
 use super::atomics::SYNC_GROUP;
 use super::images::IMMEDIATE_OFFSETS;
 use super::{
-    Attribute, Call, Class, DxOp, Entry, Resource, ResourceKind, ShaderFlags, ShaderModel, Slot, Stage, Stages,
-    SystemValue,
+    Attribute, Call, Class, DxOp, Entry, Resource, ResourceKind, ShaderFlags, ShaderModel, Stage, Stages, SystemValue,
 };
 
 /// The most group-shared memory.
@@ -118,8 +117,8 @@ impl Survey<'_> {
         &mut self.resources[self.number(self.body.args(handle)[1])]
     }
 
-    fn call(&mut self, Call { op, overload }: Call, args: &[Value]) -> Result<()> {
-        let [first, second, third] = [0, 1, 2].map(|at| args.get(at).map_or(0, |&arg| self.number(arg)));
+    /// What follows from an operation's row.
+    fn operation(&mut self, Call { op, overload }: Call) -> Result<()> {
         let (info, stage) = (op.info(), self.entry.stage);
         let Some(model) = info.model(stage, overload) else {
             bail!(Invalid, "DXIL's {op:?} is not in a {stage} shader")
@@ -132,24 +131,30 @@ impl Survey<'_> {
         if info.attribute == Attribute::Wave || matches!(op, DxOp::WaveGetLaneIndex | DxOp::WaveGetLaneCount) {
             self.entry.flags |= ShaderFlags::WAVE_OPS;
         }
+        Ok(())
+    }
+
+    fn call(&mut self, call @ Call { op, overload }: Call, args: &[Value]) -> Result<()> {
+        self.operation(call)?;
+        let number = |at: usize| self.module.known(args[at]).unwrap_or(0) as usize;
         match op {
             DxOp::CreateHandle => {
-                self.used.insert(second);
-                if is_writable_multisampled(&self.resources[second]) {
+                self.used.insert(number(1));
+                if is_writable_multisampled(&self.resources[number(1)]) {
                     self.feature(ShaderFlags::WRITABLE_MULTISAMPLED, 7, "a multisampled storage image")?;
                 }
             }
             DxOp::TextureStoreSample => self.entry.flags |= ShaderFlags::ADVANCED_TEXTURE_OPS,
-            DxOp::Barrier => self.entry.synchronizes |= first as u32 & SYNC_GROUP != 0,
+            DxOp::Barrier => self.entry.synchronizes |= number(0) as u32 & SYNC_GROUP != 0,
             DxOp::ViewID => self.entry.flags |= ShaderFlags::VIEW_ID,
             DxOp::Fma => self.entry.flags |= ShaderFlags::DOUBLE_EXTENSIONS,
-            DxOp::StoreOutput => self.entry.outputs[first].used |= 1 << third,
+            DxOp::StoreOutput => self.entry.outputs[number(0)].used |= 1 << number(2),
             DxOp::LoadInput
             | DxOp::EvalSnapped
             | DxOp::EvalSampleIndex
             | DxOp::EvalCentroid
             | DxOp::AttributeAtVertex => {
-                self.entry.inputs[first].used |= 1 << third;
+                self.entry.inputs[number(0)].used |= 1 << number(2);
                 if op == DxOp::AttributeAtVertex {
                     self.entry.flags |= ShaderFlags::BARYCENTRICS;
                 }
@@ -169,7 +174,7 @@ impl Survey<'_> {
             DxOp::CalculateLOD if self.resource(args[1]).comparison => {
                 self.need.at_least(8, "the level of detail for a comparison sampler")?;
             }
-            _ if info.class.starts_with("sample") && info.result == Slot::ResRet => self.sample(op, args)?,
+            _ if op.info().is_sample() => self.sample(op, args)?,
             _ => {}
         }
         Ok(())
@@ -227,17 +232,17 @@ impl Survey<'_> {
     }
 }
 
-/// The flags that follow from the types that an instruction has and takes.
-pub(super) fn type_flags(op: Op, types: impl Iterator<Item = Type>) -> ShaderFlags {
-    let extended = matches!(op, Op::FDiv | Op::UToF | Op::SToF | Op::FToU | Op::FToS);
-    let flags = types.map(|ty| match ty {
-        Type::F64 if extended => ShaderFlags::DOUBLES | ShaderFlags::DOUBLE_EXTENSIONS,
+/// The flags that follow from a type that an instruction has or takes.
+pub(super) fn type_flags(op: Op, ty: Type) -> ShaderFlags {
+    match ty {
+        Type::F64 if matches!(op, Op::FDiv | Op::UToF | Op::SToF | Op::FToU | Op::FToS) => {
+            ShaderFlags::DOUBLES | ShaderFlags::DOUBLE_EXTENSIONS
+        }
         Type::F64 => ShaderFlags::DOUBLES,
         Type::U64 => ShaderFlags::INT64,
         Type::F16 | Type::U16 => ShaderFlags::LOW_PRECISION,
         _ => ShaderFlags::empty(),
-    });
-    flags.collect()
+    }
 }
 
 /// The flags that follow from the resources that a container declares.

@@ -56,11 +56,12 @@ impl Descriptor {
     }
 }
 
-/// A handle, and the index of its resource.
+/// A handle, the index of its resource, and the variable that it was reached through.
 #[derive(Clone, Copy)]
 pub(super) struct Handle {
     pub value: Value,
     pub resource: usize,
+    pub global: Global,
 }
 
 /// Every resource that lowering has met.
@@ -136,7 +137,7 @@ impl Resources {
             element = self.heap_index(copier, set, first, element)?;
         }
         let resource = self.of_variable(copier.module, global, role)?;
-        Ok(Handle { value: create_handle(copier, resource, element, non_uniform), resource })
+        Ok(Handle { value: create_handle(copier, resource, element, non_uniform), resource, global })
     }
 
     /// Word `index` of a constant buffer that the shader does not declare.

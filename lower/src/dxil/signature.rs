@@ -55,20 +55,18 @@ impl Leaf {
 
     /// An undecorated leaf.
     pub fn of_type(ty: Type) -> Self {
-        let [flat, no_perspective, centroid, sample] = [false; 4];
-        let (path, built_in, vertex, location, component) = Default::default();
         Self {
-            path,
+            path: SmallVec::new(),
             ty,
-            built_in,
+            built_in: None,
             position: (0, 1),
-            vertex,
-            location,
-            component,
-            flat,
-            no_perspective,
-            centroid,
-            sample,
+            vertex: None,
+            location: None,
+            component: 0,
+            flat: false,
+            no_perspective: false,
+            centroid: false,
+            sample: false,
         }
     }
 
@@ -122,6 +120,16 @@ impl Leaf {
             (true, _, true) => NoPerspectiveCentroid,
             (false, ..) => Linear,
             (true, ..) => NoPerspective,
+        }
+    }
+
+    /// How it is interpolated if it is this system value.
+    fn interpolation_as(&self, value: SystemValue) -> Interpolation {
+        match value {
+            SystemValue::Position => Self { no_perspective: true, flat: false, ..self.clone() }.interpolation(),
+            SystemValue::Barycentrics => self.interpolation(),
+            SystemValue::ClipDistance | SystemValue::CullDistance => Interpolation::Linear,
+            _ => Interpolation::Flat,
         }
     }
 }
@@ -182,6 +190,11 @@ impl Signature {
         if index >= limit || end > 4 {
             bail!(Limit, "location {index} does not fit DXIL's {limit} registers of four components");
         }
+        let register = match self.user.1 {
+            SystemValue::Target => index,
+            _ if self.between_stages => index + 1,
+            _ => self.elements.len() as u32,
+        };
         let first_column = if self.between_stages { leaf.component } else { 0 };
         Ok(Element {
             semantic: self.user.0.clone(),
@@ -189,13 +202,7 @@ impl Signature {
             system_value: self.user.1,
             scalar,
             interpolation: if self.between_stages { leaf.interpolation() } else { Interpolation::None },
-            register: Some(if self.user.1 == SystemValue::Target {
-                index
-            } else if self.between_stages {
-                index + 1
-            } else {
-                self.elements.len() as u32
-            }),
+            register: Some(register),
             first_column,
             columns: end - first_column,
             used: 0,
@@ -235,15 +242,7 @@ impl Signature {
             PrimitiveID => (Scalar::U32, Some(INDEX_REGISTER), 2, 1),
             IsFrontFace => (Scalar::U32, Some(INDEX_REGISTER), 3, 1),
             ClipDistance | CullDistance => {
-                let (at, count) = leaf.position;
-                let other =
-                    |element: &&Element| element.system_value != value && element.register >= Some(DISTANCE_REGISTER);
-                if count + self.elements.iter().filter(other).map(|element| element.columns).sum::<u32>()
-                    > MAX_DISTANCES
-                {
-                    bail!(Limit, "DXIL has room for {MAX_DISTANCES} clip and cull distances");
-                }
-                let start = if value == ClipDistance { 0 } else { MAX_DISTANCES - count };
+                let (start, (at, count)) = (self.first_distance(value, leaf.position.1)?, leaf.position);
                 let row = (start + at) / 4;
                 let (first, end) = (start.max(4 * row), (start + count).min(4 * row + 4));
                 (index, column) = (row - start / 4, start + at - first);
@@ -261,25 +260,27 @@ impl Signature {
         if column >= columns || register >= Some(REGISTERS) {
             bail!(Invalid, "the built-in for SV_{value:?} does not fit its register");
         }
-        let interpolation = match value {
-            _ if !self.between_stages => Interpolation::None,
-            Position => Leaf { no_perspective: true, flat: false, ..leaf.clone() }.interpolation(),
-            Barycentrics => leaf.interpolation(),
-            _ if scalar.is_float() => Interpolation::Linear,
-            _ => Interpolation::Flat,
-        };
-        let semantic = format!("SV_{value:?}");
         let element = Element {
-            semantic,
+            semantic: format!("SV_{value:?}"),
             index,
             system_value: value,
             scalar,
-            interpolation,
+            interpolation: if self.between_stages { leaf.interpolation_as(value) } else { Interpolation::None },
             register,
             first_column,
             columns,
             used: 0,
         };
         Ok((element, column))
+    }
+
+    /// Where `count` clip or cull distances start among the components of their two registers.
+    fn first_distance(&self, value: SystemValue, count: u32) -> Result<u32> {
+        let is_other =
+            |element: &&Element| element.system_value != value && element.register >= Some(DISTANCE_REGISTER);
+        if count + self.elements.iter().filter(is_other).map(|element| element.columns).sum::<u32>() > MAX_DISTANCES {
+            bail!(Limit, "DXIL has room for {MAX_DISTANCES} clip and cull distances");
+        }
+        Ok(if value == SystemValue::ClipDistance { 0 } else { MAX_DISTANCES - count })
     }
 }

@@ -83,6 +83,11 @@ pub enum Stages {
 }
 
 impl Operation {
+    /// Whether it samples a texture.
+    pub(super) fn is_sample(&self) -> bool {
+        self.result == Slot::ResRet && self.class.starts_with("sample")
+    }
+
     /// The lowest shader model in which `stage` has the operation with this overload.
     pub fn model(&self, stage: Stage, overload: Option<Scalar>) -> Option<ShaderModel> {
         let for_stage = match (self.stages, stage) {
@@ -93,7 +98,7 @@ impl Operation {
             _ => 0,
         };
         let for_overload = match overload {
-            Some(Scalar::U32) if self.class.starts_with("sample") && self.result == Slot::ResRet => 7,
+            Some(Scalar::U32) if self.is_sample() => 7,
             Some(Scalar::U64) if self.class.starts_with("atomic") => 6,
             Some(Scalar::U16 | Scalar::F16) => 2,
             _ => 0,

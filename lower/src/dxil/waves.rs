@@ -1,10 +1,10 @@
 //! Subgroup operations as wave operations.
 
 use shirr_ir::spirv::GroupOperation;
-use shirr_ir::{Algebra, Builder, Op, Reduction, Result, Scalar, Type, Value, bail};
+use shirr_ir::{Algebra, Builder, Inst, Op, Reduction, Result, Scalar, Type, Value, bail};
 
 use super::DxOp;
-use super::calls::{Build, build};
+use super::calls::{Build, Values, build};
 use super::operations::Lowering;
 
 /// The arguments of `WaveActiveOp` and `WavePrefixOp` (operation, unsigned), or that of `WaveActiveBit`.
@@ -24,6 +24,9 @@ const COMBINERS: [(Op, &[u32]); 13] = [
     (Op::Xor, &[2]),
 ];
 
+/// The ops that read another lane, and what gives that lane from this one's index and their second operand.
+const NEIGHBOURS: [(Op, Op); 3] = [(Op::ReadXor, Op::Xor), (Op::ReadUp, Op::ISub), (Op::ReadDown, Op::IAdd)];
+
 /// One word of the mask of the lanes below `bound`.
 pub(super) fn lanes_below(builder: &mut Builder, bound: Value, word: u32) -> Value {
     let count = build!(builder, (SMax (ISub a b) 0), bound, builder.u32(32 * word));
@@ -38,15 +41,8 @@ impl Lowering<'_> {
             *index = self.copier.coerce(*index, Type::U32);
         }
         let operand = args.first().map_or(Type::VOID, |&first| self.copier.type_of(first));
-        let is_quad = matches!(inst.op, Op::QuadBroadcast | Op::QuadSwap);
-        if operand == Type::U8 || (operand == Type::BOOL && is_quad) {
-            let reduction = Reduction::unpack(inst.imm).filter(|_| inst.op == Op::Reduce);
-            let signed = reduction.is_some_and(|reduction| matches!(reduction.combine, Op::SMin | Op::SMax));
-            args[0] = if signed {
-                self.copier.convert(Op::SConvert, Scalar::U32, args[0])
-            } else {
-                self.copier.coerce(args[0], Type::U32)
-            };
+        if operand == Type::U8 || (operand == Type::BOOL && matches!(inst.op, Op::QuadBroadcast | Op::QuadSwap)) {
+            args[0] = self.widened(inst, args[0]);
         }
         let op = match inst.op {
             Op::Elect => WaveIsFirstLane,
@@ -56,14 +52,7 @@ impl Lowering<'_> {
             Op::Ballot => WaveActiveBallot,
             Op::BroadcastFirst => WaveReadLaneFirst,
             Op::Broadcast | Op::ReadLane => WaveReadLaneAt,
-            Op::ReadXor | Op::ReadUp | Op::ReadDown => {
-                let step = if inst.op == Op::ReadXor {
-                    Op::Xor
-                } else if inst.op == Op::ReadUp {
-                    Op::ISub
-                } else {
-                    Op::IAdd
-                };
+            op if let Some(&(_, step)) = NEIGHBOURS.iter().find(|row| row.0 == op) => {
                 let lane = self.this_lane();
                 args[1] = self.copier.op(step, &[lane, args[1]]);
                 WaveReadLaneAt
@@ -84,6 +73,16 @@ impl Lowering<'_> {
         let overload = args.first().map_or(Type::VOID, |&first| self.copier.type_of(first));
         let result = self.copier.call(op, overload, &args);
         Ok(self.copier.coerce(result, inst.ty))
+    }
+
+    /// An operand as a word, for an operation that lacks its type.
+    fn widened(&mut self, inst: Inst, operand: Value) -> Value {
+        match Reduction::unpack(inst.imm).filter(|_| inst.op == Op::Reduce) {
+            Some(Reduction { combine: Op::SMin | Op::SMax, .. }) => {
+                self.copier.convert(Op::SConvert, Scalar::U32, operand)
+            }
+            _ => self.copier.coerce(operand, Type::U32),
+        }
     }
 
     fn this_lane(&mut self) -> Value {
@@ -181,7 +180,7 @@ impl Lowering<'_> {
                 return Ok(self.reduce_by_loop(combine, group, start, args));
             }
         };
-        let call: Vec<Value> = [value].into_iter().chain(fields.iter().map(|&field| self.copier.u32(field))).collect();
+        let call: Values = [value].into_iter().chain(fields.iter().map(|&field| self.copier.u32(field))).collect();
         let reduced = self.copier.call(op, ty, &call);
         Ok(if group == InclusiveScan { self.copier.op(combine, &[reduced, value]) } else { reduced })
     }

@@ -11,11 +11,15 @@ impl Algebra for Legalizer<'_, '_, '_, '_> {
         if !op.is(Traits::LANEWISE) {
             return self.across_lanes(op, ty, imm, args);
         }
+        if ty.is_scalar() {
+            return self.scalar_op(op, ty, imm, args);
+        }
+        let mut operands = Values::from_slice(args);
         let parts = self.tabulate(ty, |this, index, part| {
-            let is_scalar = |this: &Self, arg: Value| this.type_of(arg).is_scalar();
-            let args: Values =
-                args.iter().map(|&arg| if is_scalar(this, arg) { arg } else { this.part(arg, index) }).collect();
-            this.apply(op, part.signless(), imm, &args)
+            for (operand, &arg) in operands.iter_mut().zip(args) {
+                *operand = if this.type_of(arg).is_scalar() { arg } else { this.part(arg, index) };
+            }
+            this.apply(op, part.signless(), imm, &operands)
         });
         parts.unwrap_or_else(|| self.scalar_op(op, ty, imm, args))
     }

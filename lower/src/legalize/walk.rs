@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use shirr_ir::spirv::StorageClass;
 use shirr_ir::{
-    Algebra, Body, Const, Decorations, Effect, Flags, Func, GlobalVariable, Layout, Meaning, Member, MemoryFields,
-    Module, Op, Result, SecondaryMap, StructData, Traits, Type, TypeData, Value,
+    Algebra, Body, Const, Decorations, Effect, Flags, Func, GlobalVariable, Inst, Layout, Meaning, Member,
+    MemoryFields, Module, Op, Result, SecondaryMap, StructData, Traits, Type, TypeData, Value,
 };
 use shirr_rewrite::Memory;
 
@@ -129,13 +129,7 @@ impl Walk<'_, '_, '_, '_> {
                 let leaves = self.flatten(&args);
                 self.legal.out.copy_with(value, &leaves)
             }
-            Op::Return => {
-                let mut leaves = self.flatten(&args);
-                if leaves.len() > 1 {
-                    leaves = Values::from_elem(self.legal.out.push(Op::Construct, returns, 0, &leaves), 1);
-                }
-                self.legal.out.copy_with(value, &leaves)
-            }
+            Op::Return => self.leave(value, returns, &args),
             Op::Call => self.call(inst.ty, inst.imm, &args),
             Op::Variable => match self.tables {
                 [(variable, table), rest @ ..] if *variable == value => {
@@ -160,18 +154,8 @@ impl Walk<'_, '_, '_, '_> {
             Op::Access => legal.typed_access(args[0], &args[1..]),
             Op::PointerCast => self.pointer_cast(inst.ty, args[0]),
             Op::Copy => self.copy(inst.ty, args[0]),
-            Op::VoteEqual => {
-                let lanes = self.flatten(&args);
-                let votes: Values = lanes.iter().map(|&lane| self.legal.out.copy_with(value, &[lane])).collect();
-                votes[1..].iter().fold(votes[0], |all, &vote| self.legal.op(Op::And, &[all, vote]))
-            }
-            op if goes_lane_by_lane(op) => {
-                let (mut lanes, mut args) = (self.flatten(&args[..1]).into_iter(), args);
-                self.legal.unflatten(inst.ty, &mut |legal, ty| {
-                    args[0] = lanes.next().unwrap_or(args[0]);
-                    legal.out.push(op, ty, inst.imm, &args)
-                })
-            }
+            Op::VoteEqual => self.vote_equal(value, args[0]),
+            op if goes_lane_by_lane(op) => self.lane_by_lane(inst, args),
             op if is_arithmetic(op) => legal.apply(op, inst.ty, inst.imm, &args),
             _ => {
                 let args: Values = args.iter().map(|&arg| legal.materialize(arg)).collect();
@@ -185,6 +169,28 @@ impl Walk<'_, '_, '_, '_> {
         let mut leaves = Values::new();
         values.iter().for_each(|&value| self.legal.flatten(value, &mut leaves));
         leaves
+    }
+
+    fn leave(&mut self, value: Value, returns: Type, args: &[Value]) -> Value {
+        let mut leaves = self.flatten(args);
+        if leaves.len() > 1 {
+            leaves = Values::from_elem(self.legal.out.push(Op::Construct, returns, 0, &leaves), 1);
+        }
+        self.legal.out.copy_with(value, &leaves)
+    }
+
+    fn vote_equal(&mut self, value: Value, operand: Value) -> Value {
+        let lanes = self.flatten(&[operand]);
+        let votes: Values = lanes.iter().map(|&lane| self.legal.out.copy_with(value, &[lane])).collect();
+        votes[1..].iter().fold(votes[0], |all, &vote| self.legal.op(Op::And, &[all, vote]))
+    }
+
+    fn lane_by_lane(&mut self, inst: Inst, mut args: Values) -> Value {
+        let mut lanes = self.flatten(&args[..1]).into_iter();
+        self.legal.unflatten(inst.ty, &mut |legal, ty| {
+            args[0] = lanes.next().unwrap_or(args[0]);
+            legal.out.push(inst.op, ty, inst.imm, &args)
+        })
     }
 
     fn call(&mut self, ty: Type, callee: u32, args: &[Value]) -> Value {

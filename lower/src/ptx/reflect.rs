@@ -83,7 +83,7 @@ pub fn reflect(module: &Module) -> Result<Vec<Kernel>> {
         let Some(entry) = module.entry_points.first() else { bail!(Unsupported, "PTX needs an entry point") };
         bail!(Unsupported, "`{}` is a {:?} shader, and PTX has only compute shaders", entry.name, entry.stage);
     }
-    let mut flattened = None;
+    let (layout, mut flattened) = (Layout::new(module), None);
     let mut taken = HashSet::new();
     let mut kernels = Vec::new();
     for (index, entry) in module.entry_points.iter().enumerate().filter(|(_, entry)| is_compute(entry)) {
@@ -101,7 +101,7 @@ pub fn reflect(module: &Module) -> Result<Vec<Kernel>> {
         while !taken.insert(name.clone()) {
             name = format!("{name}_{index}");
         }
-        let (block_size, parameters) = (block_size(module, entry)?, uses.parameters(module)?);
+        let (block_size, parameters) = (block_size(module, entry)?, uses.parameters(module, &layout)?);
         kernels.push(Kernel { name, entry_point: entry.name.clone(), block_size, parameters });
     }
     Ok(kernels)
@@ -214,10 +214,10 @@ impl Uses {
         uses
     }
 
-    fn parameters(&self, module: &Module) -> Result<Vec<Parameter>> {
+    fn parameters(&self, module: &Module, layout: &Layout) -> Result<Vec<Parameter>> {
         let mut found = BTreeMap::new();
         for &global in &self.mentioned {
-            for kind in self.kinds(module, global)? {
+            for kind in self.kinds(module, layout, global)? {
                 let name = || module.name(module.globals[global].name).to_owned();
                 found.entry(kind.rank()).or_insert_with(|| Parameter { name: name(), kind });
             }
@@ -233,11 +233,11 @@ impl Uses {
     }
 
     /// The parameters that one variable needs.
-    fn kinds(&self, module: &Module, global: Global) -> Result<Vec<ParameterKind>> {
+    fn kinds(&self, module: &Module, layout: &Layout, global: Global) -> Result<Vec<ParameterKind>> {
         let variable = &module.globals[global];
         match variable.space {
             StorageClass::PushConstant => {
-                let size = Layout::new(module).size(module, variable.ty);
+                let size = layout.size(module, variable.ty);
                 return Ok(vec![ParameterKind::PushConstants { size: size.max(1).try_into().unwrap_or(u32::MAX) }]);
             }
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {}

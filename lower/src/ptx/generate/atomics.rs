@@ -2,11 +2,12 @@
 
 use shirr_ir::spirv::{self, MemorySemantics};
 use shirr_ir::{Algebra, Atomic, Op, Result, Scalar, Type, Value, bail, error};
+use smallvec::smallvec;
 
 use super::Generator;
 use super::arithmetic::{Reads, data_type};
 use super::memory::stored_type;
-use super::values::{Address, Operands};
+use super::values::{Address, Lanes, Operands};
 use crate::ptx::program::*;
 
 /// How an atomic changes memory and reads its operand, if PTX has it. A subtraction adds the negated operand.
@@ -57,18 +58,49 @@ impl Generator<'_, '_> {
     pub(super) fn atomic(&mut self, value: Value) -> Result<Value> {
         let (inst, args) = (self.body[value], self.body.args(value));
         let atomic = Atomic::unpack(inst.imm).ok_or_else(|| error!(Internal, "an unknown atomic"))?;
-        let operands = match (atomic, &args[3..]) {
-            (Atomic::CompareExchange, &[_, new, expected]) => [expected, new].to_vec(),
-            (Atomic::ISub, &[amount]) => [self.op(Op::INeg, &[amount])].to_vec(),
-            (_, rest) => rest.to_vec(),
+        let operands: Lanes = match (atomic, &args[3..]) {
+            (Atomic::CompareExchange, &[_, new, expected]) => smallvec![expected, new],
+            (Atomic::ISub, &[amount]) => smallvec![self.op(Op::INeg, &[amount])],
+            (_, rest) => rest.into(),
         };
         if let Some(texel) = self.body.matches(args[0], Op::TexelPointer) {
             return self.image_atomic(value, atomic, texel, &operands);
         }
         let ty = operands.first().map_or(inst.ty, |&operand| self.type_of(operand));
+        if !ty.is_scalar() {
+            bail!(Unsupported, "PTX has atomics only on scalars");
+        }
         let (address, scalar) = (self.address(args[0]), self.lane_type(ty));
+        let plain = self.ordered_access(atomic, args, address, stored_type(scalar))?;
+        Ok(match (atomic, update(atomic, scalar)) {
+            (Atomic::Load, _) => self.read(Access { action: Action::Load, ..plain }, ty, address),
+            (Atomic::Store, _) => {
+                self.write(Access { action: Action::Store, ..plain }, address, operands[0]);
+                value
+            }
+            (_, Some((update, ty))) => {
+                let access = Access { update: Some(update), ty, ..plain };
+                let replaces = matches!(update, Update::Exchange | Update::CompareExchange);
+                if replaces
+                    || matches!(access.order, Some(Order::Acquire | Order::AcquireRelease))
+                    || self.is_used(value)
+                {
+                    return Ok(self.modify(access, address, &operands));
+                }
+                self.write(Access { action: Action::Reduce, ..access }, address, operands[0]);
+                value
+            }
+            (_, None) if let Some(combine) = atomic.combine().filter(|_| scalar.bits() >= 32) => {
+                let swap = Access { ty: data_type(Reads::Bits, scalar), ..plain };
+                self.swap_until_stable(swap, address, combine, operands[0])
+            }
+            _ => bail!(Unsupported, "PTX has no atomic {atomic:?} on {}-bit values", scalar.bits()),
+        })
+    }
+
+    /// An `atom` with the scope and the order that an atomic's operands ask for.
+    fn ordered_access(&self, atomic: Atomic, args: &[Value], address: Address, ty: DataType) -> Result<Access> {
         let scope = match address.space {
-            _ if !ty.is_scalar() => bail!(Unsupported, "PTX has atomics only on scalars"),
             Some(Space::Global) => self.scope(args[1]),
             Some(Space::Shared) => Scope::Block,
             _ => bail!(Unsupported, "PTX has atomics only on buffers and workgroup memory"),
@@ -79,32 +111,7 @@ impl Generator<'_, '_> {
             (_, true) if atomic != Atomic::Load => Order::Release,
             _ => Order::Relaxed,
         };
-        let access =
-            |action, ty| Access { order: Some(order), scope: Some(scope), ..Access::new(action, address.space, ty) };
-        Ok(match (atomic, update(atomic, scalar)) {
-            (Atomic::Load, _) => self.read(access(Action::Load, stored_type(scalar)), ty, address),
-            (Atomic::Store, _) => {
-                self.write(access(Action::Store, stored_type(scalar)), address, operands[0]);
-                value
-            }
-            (_, Some((update, data))) => {
-                let replaces = matches!(update, Update::Exchange | Update::CompareExchange);
-                if replaces || matches!(order, Order::Acquire | Order::AcquireRelease) || self.is_used(value) {
-                    self.modify(Access { update: Some(update), ..access(Action::Atomic, data) }, address, &operands)
-                } else {
-                    self.write(Access { update: Some(update), ..access(Action::Reduce, data) }, address, operands[0]);
-                    value
-                }
-            }
-            (_, None) if let Some(combine) = atomic.combine().filter(|_| scalar.bits() >= 32) => self
-                .swap_until_stable(
-                    access(Action::Atomic, data_type(Reads::Bits, scalar)),
-                    address,
-                    combine,
-                    operands[0],
-                ),
-            _ => bail!(Unsupported, "PTX has no atomic {atomic:?} on {}-bit values", scalar.bits()),
-        })
+        Ok(Access { order: Some(order), scope: Some(scope), ..Access::new(Action::Atomic, address.space, ty) })
     }
 
     /// An `atom`, and the old contents.
