@@ -39,17 +39,24 @@ impl Module {
 
     /// Reads the text form of the IR, as [`Target::Ir`](crate::Target::Ir) writes it.
     pub fn from_text(text: &str) -> Result<Self> {
-        pipeline::read(|| ir::parse(text)).map(Self::with_capabilities)
+        pipeline::read(|| ir::parse(text)).and_then(Self::admitted)
     }
 
     /// Checks a module that was made with an [`ir::Builder`], and declares the capabilities that its ops need.
     pub fn from_ir(module: ir::Module) -> Result<Self> {
-        pipeline::read(|| Ok(module)).map(Self::with_capabilities)
+        pipeline::read(|| Ok(module)).and_then(Self::admitted)
     }
 
-    fn with_capabilities(mut module: ir::Module) -> Self {
+    /// Takes in IR that no reader made. The verifier allows what lowering writes, but only that lowering knows its meaning.
+    fn admitted(mut module: ir::Module) -> Result<Self> {
+        let mut ops = module.functions.values().flat_map(|function| function.body.insts()).map(|inst| inst.op.info());
+        if let Some(op) =
+            ops.find(|op| op.spelling == ir::Spelling::Machine && matches!(op.meaning, ir::Meaning::Elsewhere))
+        {
+            bail!(Invalid, "`{}` is only for lowered code, which cannot be compiled again", op.name);
+        }
         shirr_lower::spirv::declare_capabilities(&mut module);
-        Self::verified(module)
+        Ok(Self::verified(module))
     }
 
     fn verified(module: ir::Module) -> Self {

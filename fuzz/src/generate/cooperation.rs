@@ -51,7 +51,7 @@ impl Generator<'_, '_> {
             Op::Ballot,
             Op::BroadcastFirst,
         ]);
-        let op = if self.is_uniform && self.choices.one_in(3) { self.choices.pick(&reads) } else { op };
+        let op = if self.choices.one_in(3) && self.is_uniform { self.choices.pick(&reads) } else { op };
         let args = match op {
             Op::Reduce => return self.reduction(value),
             Op::Elect => vec![],

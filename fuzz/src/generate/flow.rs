@@ -35,6 +35,7 @@ pub(super) const STATEMENTS: &[(Statement, usize)] = &[
     (|this| this.early_exit(), 2),
     (|this| this.overwrite_twin(), 1),
     (|this| this.needed_in_branch(), 3),
+    (|this| this.again_in_branch(), 2),
     (|this| this.invariant(), 3),
 ];
 
@@ -133,6 +134,24 @@ impl Generator<'_, '_> {
         let condition = self.condition();
         let region = self.out.open(Op::If, 0, &[condition]);
         self.record(needed.value);
+        self.close_one_armed(region);
+    }
+
+    /// A statement that all invocations run, and that some then run again on the same operands.
+    fn again_in_branch(&mut self) {
+        let (replay, tempt) = (self.choices.clone(), |this: &mut Self| {
+            this.scoped(|this| {
+                this.choices.pick(TEMPTING)(this);
+                this.record(this.values[this.values.len() - 1].value);
+            });
+        });
+        tempt(self);
+        let (visible, condition) = (self.values.len(), self.condition());
+        self.values.truncate(visible);
+        let (region, was_uniform) = (self.out.open(Op::If, 0, &[condition]), std::mem::take(&mut self.is_uniform));
+        let resume = std::mem::replace(self.choices, replay);
+        tempt(self);
+        (*self.choices, self.is_uniform) = (resume, was_uniform);
         self.close_one_armed(region);
     }
 
