@@ -242,7 +242,14 @@ impl Checker<'_> {
             TypeData::Struct(id) => {
                 require(types.structs[id].members.iter().all(|member| member.ty != Type::VOID), "has a void member")
             }
-            TypeData::Image(image) => require(image.texel != Scalar::Bool, "is an image of booleans"),
+            TypeData::Image(image) => {
+                require(image.texel != Scalar::Bool, "is an image of booleans")?;
+                let is_attachment = image.dim == spirv::Dim::DimSubpassData;
+                require(
+                    !is_attachment || (image.storage && !image.arrayed),
+                    "is an arrayed or sampled input attachment",
+                )
+            }
             TypeData::SampledImage(image) => {
                 require(matches!(types[image], TypeData::Image(_)), "samples something that is no image")
             }

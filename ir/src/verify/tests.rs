@@ -53,6 +53,7 @@ const MODULES: &[(&str, &str)] = &[
     ("struct $S { next: ptr<Private, $S> }", "contains itself"),
     ("type $A = [u32; 0]", "length out of range"),
     ("type $A = [u32; 1.0]", "no integer"),
+    ("type $A = image<f32, SubpassData, arrayed, storage>", "arrayed or sampled input attachment"),
     ("global @g: Private [u32]", "the variable `g` has no size"),
     ("global @g: Private u32 = f32(1)", "initializer"),
     ("global @g: Input f32 [BuiltIn GlobalInvocationId]", "built-in of the wrong type"),
