@@ -163,12 +163,14 @@ impl Machine<'_> {
             .map(|result| self.nudge(result))
     }
 
-    /// Moves each float by a few units in its last place, and gives each zero either sign.
+    /// Moves each float by a few units in its last place, gives each zero either sign, and now and then
+    /// flushes a subnormal number, as a device may.
     fn nudge(&mut self, mut number: Number) -> Number {
         let Some(scalar) = number.ty.scalar().filter(|scalar| scalar.is_float()) else { return number };
         for bits in &mut number.bits {
             let moved = bits.wrapping_add(self.random.below(7)).wrapping_sub(3) & scalar.mask();
-            if scalar.decode(*bits) == 0.0 {
+            let is_tiny = *bits & scalar.encode(f64::INFINITY) == 0;
+            if scalar.decode(*bits) == 0.0 || (is_tiny && self.random.below(2) == 0) {
                 *bits = self.random.below(2) << (scalar.bits() - 1);
             } else if scalar.decode(*bits).is_finite() && scalar.decode(moved).is_finite() {
                 *bits = moved;

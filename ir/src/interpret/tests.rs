@@ -85,6 +85,11 @@ fn comparison_allows_what_the_language_does() {
         )
     };
     assert_eq!(difference(&power("copy %y"), &power("fmul %y, 1.0000001"), false), None);
+    // A device may flush a subnormal number, and no other.
+    let is_zero =
+        |factor: &str| format!("%x = fmul 1e-20, {factor}; %c = feq %x, 0; %w = select %c, 1, 0; store @a[0, %i], %w");
+    assert_eq!(difference(&is_zero("1e-20"), &is_zero("0"), false), None);
+    assert!(difference(&is_zero("1e-10"), &is_zero("0"), false).is_some());
     assert_eq!(difference("%x = shl %i, 32; store @a[0, %i], %x", "store @a[0, %i], 5", true), None);
     assert_eq!(difference("store @a[0, 0], %i", "store @a[0, 0], 3", true), None);
 }
