@@ -8,6 +8,7 @@ mod egraph;
 mod facts;
 mod floats;
 mod memory;
+mod numbering;
 pub mod passes;
 mod position;
 mod rule;

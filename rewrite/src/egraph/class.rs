@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egg::Id;
-use shirr_ir::{Const, Flags, Op, Scalar, Type};
+use shirr_ir::{Const, Op, Scalar, Type};
 use smallvec::SmallVec;
 
 use super::graph::Graph;
@@ -28,7 +28,7 @@ pub(super) struct Class {
     /// How often the input uses it, as far as the input has been read.
     pub uses: u32,
     pub uniform: bool,
-    /// Whether it is a vector of length one, up to rounding.
+    /// Whether it has length one, up to rounding.
     pub is_unit: bool,
     /// How many lanes are the float constant 0 or 1.
     pub trivial_lanes: u8,
@@ -67,7 +67,9 @@ impl Graph<'_> {
         let facts = number.lanes().iter().copied().map(Facts::exactly).reduce(Facts::either);
         let is_trivial = |&&bits: &&u64| scalar.is_float() && [0.0, 1.0].contains(&scalar.decode(bits).abs());
         let trivial_lanes = number.lanes().iter().filter(is_trivial).count() as u8;
+        let square = number.lanes().iter().map(|&bits| scalar.decode(bits).powi(2)).sum::<f64>();
         Class {
+            is_unit: ty.is_float() && square == 1.0,
             shapes: CONSTANT_SHAPE,
             uniform: true,
             is_number: true,
@@ -140,17 +142,10 @@ impl Graph<'_> {
             Op::Construct if node.ty.is_vector() => node.args.iter().map(|&part| self[part].trivial_lanes).sum(),
             // The product stays for the sake of NaNs, but drivers drop it.
             Op::FMul if self[node.args[1]].facts.known() == Some(0) => node.ty.lanes() as u8,
+            Op::Select if node.args[1..].iter().all(|&arm| self[arm].is_number) => {
+                self[node.args[1]].trivial_lanes.min(self[node.args[2]].trivial_lanes)
+            }
             _ => 0,
-        }
-    }
-
-    fn is_unit(&self, op: Op, node: &Node) -> bool {
-        let all_are = |args: &[Id]| args.iter().all(|&arg| self[arg].is_unit);
-        match op {
-            Op::Normalize => !node.flags.contains(Flags::RELAXED),
-            Op::FNeg | Op::Reflect => all_are(&node.args),
-            Op::Select => self.first_as(node.args[0], Op::Splat).is_some() && all_are(&node.args[1..]),
-            _ => false,
         }
     }
 }

@@ -1,18 +1,23 @@
 //! Choosing one node for each class, counting a shared value once.
 //!
 //! Two starting points are improved by a local search with exact reference counts: the input itself, and the choice
-//! that an estimate of cost over use count makes. The input wins unless the other is cheaper.
+//! that an estimate of cost over use count makes. Each patch in which they still differ is then taken from the input,
+//! unless the other is cheaper there.
 
 use egg::Id;
 use shirr_ir::Value;
+use smallvec::SmallVec;
 
 use super::graph::{Alternative, Graph};
+use super::patches::better_patches;
 use super::survey::Survey;
 
 /// How many times the local search sweeps over the classes.
 const SWEEPS: usize = 2;
 /// How many reference counts the search may touch for each node of the graph.
 const STEPS_PER_NODE: usize = 64;
+/// How many users a class may have, for the search to try to do without it.
+const MAX_USERS: u32 = 8;
 /// What a loop multiplies the price of its instructions by, for up to [`MAX_LOOP_DEPTH`] loops.
 const LOOP_WEIGHT: i64 = 2;
 const MAX_LOOP_DEPTH: u32 = 3;
@@ -50,14 +55,18 @@ impl<'g, 'a> Selection<'g, 'a> {
         if open.is_empty() {
             return input;
         }
-        let estimated = input.estimate();
+        let (cautious, hopeful) = input.estimates(roots);
         for &id in open.iter().filter(|&&id| input.references[usize::from(id)] == 0) {
-            input.picks[usize::from(id)] = estimated[usize::from(id)];
+            input.picks[usize::from(id)] = cautious[usize::from(id)];
         }
-        let mut estimated = Self::new(graph, weights, estimated, roots);
+        let mut estimated = Self::new(graph, weights, hopeful, roots);
         input.improve(&open);
         estimated.improve(&open);
-        if estimated.total < input.total { estimated } else { input }
+        let mut is_changed = false;
+        for id in better_patches(&input, &estimated) {
+            (input.picks[usize::from(id)], is_changed) = (estimated.picks[usize::from(id)], true);
+        }
+        if is_changed { Self::new(graph, weights, input.picks, roots) } else { input }
     }
 
     fn new(graph: &'g Graph<'a>, weights: &'g [i64], picks: Vec<u8>, roots: &[Id]) -> Self {
@@ -79,7 +88,18 @@ impl<'g, 'a> Selection<'g, 'a> {
 
     /// The operands of what is chosen for a class.
     pub fn operands(&self, id: Id) -> &'g [Id] {
-        self.option(id, self.picks[usize::from(id)]).1
+        self.chosen(id).1
+    }
+
+    /// The weighted price and the operands of what is chosen for a class.
+    #[inline]
+    pub fn chosen(&self, id: Id) -> (i64, &'g [Id]) {
+        self.option(id, self.picks[usize::from(id)])
+    }
+
+    /// Whether two selections chose the same for a class.
+    pub fn agrees(&self, other: &Self, id: Id) -> bool {
+        self.picks[usize::from(id)] == other.picks[usize::from(id)]
     }
 
     /// The weighted price and the operands of one way to get a class's value.
@@ -101,16 +121,19 @@ impl<'g, 'a> Selection<'g, 'a> {
             let was_live = *references > 0;
             *references = references.wrapping_add_signed(change);
             if was_live != (*references > 0) {
-                let (price, operands) = self.option(id, self.picks[usize::from(id)]);
+                let (price, operands) = self.chosen(id);
                 self.total += price * i64::from(change);
                 self.stack.extend(operands);
             }
         }
     }
 
-    /// Changes what is chosen for a live class.
+    /// Changes what is chosen for a class.
     fn switch(&mut self, id: Id, pick: u8) {
         let old = std::mem::replace(&mut self.picks[usize::from(id)], pick);
+        if old == pick || !self.is_live(id) {
+            return;
+        }
         for (pick, change) in [(pick, 1), (old, -1)] {
             let (price, operands) = self.option(id, pick);
             self.total += price * i64::from(change);
@@ -133,34 +156,74 @@ impl<'g, 'a> Selection<'g, 'a> {
             let before = self.total;
             for &id in open {
                 if self.is_live(id) && self.steps_left > 0 {
-                    self.choose(id);
+                    self.choose(id, |_| 0);
                 }
             }
+            self.retire_shared(open);
             if self.total == before {
                 break;
             }
         }
     }
 
-    /// Tries every way to get a class's value. Of equally cheap ones the first wins, which keeps the input's form.
-    fn choose(&mut self, id: Id) {
-        let current = self.picks[usize::from(id)];
-        let mut best = (self.total, current);
-        for pick in (0..=self.graph.alternatives(id).len() as u8).filter(|&pick| pick != current) {
-            self.switch(id, pick);
-            best = best.min((self.total, pick));
-        }
-        if best.1 != self.picks[usize::from(id)] {
-            self.switch(id, best.1);
+    /// Tries to do without each shared class. That pays only once all its users have chosen otherwise, so no single
+    /// change finds it.
+    fn retire_shared(&mut self, open: &[Id]) {
+        for group in self.shared_operands(open).chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+            let (shared, before) = (group[0].0, self.total);
+            let picks: SmallVec<[_; 8]> =
+                group.iter().map(|&(_, user)| (user, self.picks[usize::from(user)])).collect();
+            for &(user, _) in &picks {
+                if self.is_live(user) && self.is_live(shared) && self.steps_left > 0 {
+                    self.choose(user, |this| this.references[usize::from(shared)]);
+                }
+            }
+            if self.total >= before {
+                picks.into_iter().rev().for_each(|(user, pick)| self.switch(user, pick));
+            }
         }
     }
 
-    /// For each class, the cheapest option if each operand's cost is spread over all who might use it.
-    fn estimate(&self) -> Vec<u8> {
+    /// Each shared class, in order, with each user that has a choice. A user may reach it through classes that have none.
+    fn shared_operands(&mut self, open: &[Id]) -> Vec<(Id, Id)> {
+        let mut pairs = Vec::new();
+        for &user in open.iter().filter(|&&id| self.references[usize::from(id)] > 0) {
+            self.stack.extend(self.operands(user));
+            while let Some(id) = self.stack.pop() {
+                match self.references[usize::from(id)] {
+                    1 if self.graph.alternatives(id).is_empty() => self.stack.extend(self.operands(id)),
+                    2..=MAX_USERS if !self.operands(id).is_empty() => pairs.push((id, user)),
+                    _ => {}
+                }
+            }
+        }
+        pairs.sort_unstable();
+        pairs
+    }
+
+    /// Tries every way to get a class's value, and takes the cheapest of those that leave the least `to_avoid`. Of equally cheap ones the first wins, which keeps the input's form.
+    fn choose(&mut self, id: Id, to_avoid: impl Fn(&Self) -> u32) {
+        let current = self.picks[usize::from(id)];
+        let mut best = (to_avoid(self), self.total, current);
+        for pick in (0..=self.graph.alternatives(id).len() as u8).filter(|&pick| pick != current) {
+            self.switch(id, pick);
+            best = best.min((to_avoid(self), self.total, pick));
+        }
+        self.switch(id, best.2);
+    }
+
+    /// For each class, the cheapest option if each operand's cost is spread over all who might use it. The first
+    /// list takes what the input shares to be free, since it will most likely stay; the second only what no choice can avoid.
+    fn estimates(&self, roots: &[Id]) -> (Vec<u8>, Vec<u8>) {
         let (graph, size) = (self.graph, self.graph.len());
         // A class's users are those in the input, and those that an alternative would add.
         let (mut users, mut last_user) = (self.references.clone(), vec![usize::MAX; size]);
+        let mut is_certain = vec![false; size];
+        roots.iter().for_each(|&root| is_certain[usize::from(root)] = true);
         for index in (0..size).rev() {
+            if is_certain[index] && graph.alternatives(index.into()).is_empty() {
+                self.operands(index.into()).iter().for_each(|&operand| is_certain[usize::from(operand)] = true);
+            }
             if users[index] > 0 {
                 for pick in 0..=graph.alternatives(index.into()).len() as u8 {
                     for operand in self.option(index.into(), pick).1.iter().map(|&id| usize::from(id)) {
@@ -170,6 +233,12 @@ impl<'g, 'a> Selection<'g, 'a> {
                 }
             }
         }
+        let stays = |index: usize| self.references[index] > 1 || (self.references[index] == 1 && users[index] > 2);
+        (self.cheapest_shares(&users, stays), self.cheapest_shares(&users, |index| is_certain[index]))
+    }
+
+    fn cheapest_shares(&self, users: &[u32], is_free: impl Fn(usize) -> bool) -> Vec<u8> {
+        let (graph, size) = (self.graph, self.graph.len());
         let (mut shares, mut picks) = (vec![0.0f64; size], vec![0; size]);
         for index in (0..size).filter(|&index| users[index] > 0) {
             let cost = |pick: u8| {
@@ -178,9 +247,7 @@ impl<'g, 'a> Selection<'g, 'a> {
             };
             let options = (1..=graph.alternatives(index.into()).len() as u8).map(cost);
             let (cost, pick) = options.fold(cost(0), |best, other| if other.0 < best.0 { other } else { best });
-            // What the input computes and many could use will most likely stay, whatever they choose.
-            let stays = self.references[index] > 1 || (self.references[index] == 1 && users[index] > 2);
-            shares[index] = if stays { 0.0 } else { cost / f64::from(users[index]) };
+            shares[index] = if is_free(index) { 0.0 } else { cost / f64::from(users[index]) };
             picks[index] = pick;
         }
         picks

@@ -19,8 +19,10 @@ use crate::{Cost, Facts, Freedoms, UNAVAILABLE};
 
 /// How deeply rules may fire on the results of rules.
 const MAX_DEPTH: u32 = 8;
+/// How many nodes exploring may make in even the shortest function.
+const FIRST_BUDGET: usize = 128;
 /// How many alternatives a class may have besides its first node.
-const MAX_ALTERNATIVES: usize = 8;
+const MAX_ALTERNATIVES: usize = 16;
 
 /// Another way to get a class's value.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +56,8 @@ pub(super) struct Graph<'a> {
     pub is_sensitive: bool,
     /// The flags that new nodes get.
     pub flags: Flags,
+    /// The nodes that are being rewritten and have yet to be added, outermost first.
+    pending: Vec<Node>,
     /// How many rules are being applied, one inside the other.
     depth: u32,
     /// How many of those only explore.
@@ -82,9 +86,10 @@ impl<'a> Graph<'a> {
             regroups: false,
             stretch: 0,
             flags: Flags::empty(),
+            pending: Vec::new(),
             depth: 0,
             exploring: 0,
-            budget: 0,
+            budget: FIRST_BUDGET,
             spoiled: false,
             fired: Vec::new(),
         }
@@ -134,6 +139,12 @@ impl<'a> Graph<'a> {
         class
     }
 
+    /// The class of an undefined value.
+    pub fn undefined(&mut self, ty: Type) -> Id {
+        let id = self.module.constants.undef(ty);
+        self.constant_class(id)
+    }
+
     /// A new class for the value of the instruction being read, which stays where it is.
     pub fn pin(&mut self, ty: Type, facts: Option<Facts>) -> Id {
         self.add(
@@ -160,6 +171,11 @@ impl<'a> Graph<'a> {
             self.spoiled |= self[id].price >= UNAVAILABLE;
             return id;
         }
+        if self.exploring > 0 && self.pending.contains(&node) {
+            // An alternative that holds its own node is no use, and adding the node now would shut out the others.
+            self.spoiled = true;
+            return self.undefined(node.ty);
+        }
         let facts = self.facts_of(op, &node, |id| self[id].facts);
         let (start, mut offers) = (self.len(), Offers::new());
         if may_rewrite {
@@ -167,10 +183,12 @@ impl<'a> Graph<'a> {
                 return class_of(self.bits(node.ty, bits));
             }
             let outer_flags = std::mem::replace(&mut self.flags, node.flags);
+            self.pending.push(node.clone());
             let simpler = self.rewrite(op, &node, &mut offers);
-            if simpler.is_none() && self.regroups && self.exploring == 0 && self.may_explore() {
-                self.regroup(op, &node, &mut offers);
+            if simpler.is_none() && node.ty.is_float() && self.may_explore() {
+                self.offer_floats(op, &node, &mut offers);
             }
+            self.pending.pop();
             self.flags = outer_flags;
             // A replacement may have contained the node itself.
             let added = || (self.len() > start).then(|| self.existing(&mut node, is_guarded)).flatten();
@@ -189,6 +207,18 @@ impl<'a> Graph<'a> {
         self.spoiled |= self[id].price >= UNAVAILABLE;
         self.merge(id, &offers, start);
         id
+    }
+
+    /// Adds the alternatives that code finds, and not rules.
+    fn offer_floats(&mut self, op: Op, node: &Node, offers: &mut Offers) {
+        if matches!(op, Op::Normalize | Op::Dot) {
+            self.offer_directions(op, node, offers);
+        }
+        if self.regroups && self.exploring <= 1 {
+            self.regroups = self.context.regroups_parts;
+            self.regroup(op, node, offers);
+            self.regroups = true;
+        }
     }
 
     fn may_rewrite(&self, op: Op, node: &Node) -> bool {

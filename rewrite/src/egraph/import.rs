@@ -93,7 +93,12 @@ impl Importer<'_, '_, '_> {
             _ => self.read_effect(value, &args),
         };
         self.classes[value.index()] = class;
-        self.graph[class].uses += self.survey.uses[value.index()];
+        let uses = self.survey.uses[value.index()];
+        self.graph[class].uses += uses;
+        // Whoever uses a splat uses its scalar.
+        if let Some(&[scalar]) = self.graph.first_as(class, Op::Splat) {
+            self.graph[scalar].uses = self.graph[scalar].uses.max(self.graph[class].uses);
+        }
     }
 
     fn operand(&mut self, value: Value) -> Id {
@@ -123,15 +128,15 @@ impl Importer<'_, '_, '_> {
             }
             facts = Some(self.graph.facts_of(inst.op, &node, |id| self.assumptions.facts(self.graph, id)));
         }
-        // Half floats overflow so soon that the order of their products is rarely an accident.
-        let is_half_product = inst.ty.element() == Type::F16 && matches!(inst.op, Op::FMul | Op::FDiv);
-        self.graph.is_sensitive = is_half_product || self.survey.sensitivity[value.index()] > 0;
+        let is_half_product = node.may_be_half() && matches!(inst.op, Op::FMul | Op::FDiv);
+        // What a rule makes of an angle is for the driver to see.
+        self.graph.is_sensitive = is_half_product || matches!(inst.op, Op::Sin | Op::Cos) || self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
         let (operands, known) = (Args::from_slice(&node.args), self.graph.len());
         let class = self.graph.insert(node);
-        if usize::from(class) < known {
-            // A repeat of what the graph has adds no use to its operands.
+        if usize::from(class) < known && self.survey.uses[value.index()] > 0 {
+            // What turns out to be in the graph already adds no use to its operands.
             operands.into_iter().for_each(|arg| self.graph[arg].uses = self.graph[arg].uses.saturating_sub(1));
         }
         if let Some(reversed) = reversed.filter(|&[a, b]| a < b && !self.graph[a].is_number && !self.graph[b].is_number)

@@ -12,6 +12,9 @@ impl Graph<'_> {
     /// the first lanes of the vector, as in `M * vec3(uv + d, 1)`.
     pub(super) fn distribute_map(&mut self, node: &Node, offers: &mut Offers) {
         let &[matrix, vector] = &node.args[..] else { return };
+        if let Some((direction, scale)) = self.as_scaled(vector).filter(|_| self[matrix].is_number) {
+            self.offer("scale_columns", offers, |graph| Some(graph.scale_columns(matrix, direction, scale)));
+        }
         let mut parts: Args = self
             .first_as(vector, Op::Construct)
             .filter(|parts| self[parts[0]].ty.is_vector())
@@ -37,6 +40,18 @@ impl Graph<'_> {
             let centre = graph.make(Op::MatrixTimesVector, &[matrix, centre]);
             Some(graph.images(matrix, step).into_iter().fold(centre, |total, image| graph.make(op, &[total, image])))
         });
+    }
+
+    /// `matrix * (direction * scale)`, with the scale moved into the matrix.
+    fn scale_columns(&mut self, matrix: Id, direction: Id, scale: Id) -> Id {
+        let count = self[matrix].ty.columns();
+        let scaled = |index| {
+            let [column, factor] = [matrix, scale].map(|whole| class_of(self.lane(handle(whole), index)));
+            self.combine(Op::FMul, column, factor)
+        };
+        let columns: Args = (0..count).map(scaled).collect();
+        let matrix = self.make_as(Op::Construct, self[matrix].ty, 0, &columns);
+        self.make(Op::MatrixTimesVector, &[matrix, direction])
     }
 
     /// A class as something times a constant.

@@ -10,7 +10,7 @@ use crate::rule::shape;
 use crate::{FIRST_CONSTANT_SLOT, Facts, Rule};
 
 /// How many ways one exploring rule may match one node.
-const MAX_MATCHES: usize = 2;
+const MAX_MATCHES: usize = 4;
 
 type Bindings = [Value; VARIABLES.len()];
 
@@ -158,6 +158,11 @@ impl Graph<'_> {
             return None;
         }
         if let Some(simpler) = self.attempt("move_lanes", false, |graph| graph.simplify_moves(op, node)) {
+            return Some(simpler);
+        }
+        if op == Op::Normalize
+            && let Some(simpler) = self.simplify_direction(node)
+        {
             return Some(simpler);
         }
         let (shapes, freedoms) =

@@ -2,6 +2,7 @@
 
 mod assumptions;
 mod class;
+mod directions;
 mod explain;
 mod extract;
 mod graph;
@@ -10,10 +11,12 @@ mod linear;
 mod matcher;
 mod moves;
 mod node;
+mod patches;
 mod place;
 mod pointers;
 mod polynomial;
 mod regroup;
+mod sums;
 mod survey;
 
 use bumpalo::Bump;
@@ -45,6 +48,8 @@ struct Context<'a> {
     keeps_vectors: bool,
     /// How many exploring rules may build on one another.
     rounds: u32,
+    /// Whether the parts of a regrouped polynomial are regrouped in their turn.
+    regroups_parts: bool,
     /// How many nodes each instruction adds to the budget for exploring.
     nodes_per_instruction: usize,
     /// Whether it matters how often an instruction runs, and not only that it is there.
@@ -97,6 +102,7 @@ pub(crate) fn run(
             .flatten(),
         keeps_vectors: phase == Phase::Vectors,
         rounds,
+        regroups_parts: settings.level == Level::Full,
         nodes_per_instruction,
         is_for_speed: settings.level != Level::Size,
     };

@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 
 use super::graph::Graph;
 use super::node::{Args, Node, class_of};
-use crate::Freedoms;
 
 /// How far back a part is traced through inserts and shuffles.
 const MAX_STEPS: usize = 32;
@@ -38,13 +37,10 @@ impl Graph<'_> {
             Op::Bitcast | Op::Repack | Op::UConvert | Op::SConvert | Op::FConvert => {
                 self.undo_conversion(op, node).or_else(|| self.compute_once(op, node))
             }
-            Op::Normalize if self.freedoms(node.flags).contains(Freedoms::ROUNDING) => {
-                Some(node.args[0]).filter(|&id| self[id].is_unit)
-            }
             Op::Select => self.simplify_select(node).or_else(|| self.compute_once(op, node)),
             Op::Construct if !node.ty.is_vector() => self.simplify_aggregate(node),
             Op::Construct | Op::Insert | Op::Shuffle if node.ty.is_vector() && self.context.keeps_vectors => {
-                self.gather(op, node)
+                self.gather(op, node).or_else(|| self.narrow(op, node))
             }
             _ => self.compute_once(op, node),
         }
@@ -168,10 +164,7 @@ impl Graph<'_> {
 
     fn scalar_from(&mut self, source: Source, ty: Type) -> Id {
         match source {
-            Source::Undefined => {
-                let undefined = self.module.constants.undef(ty);
-                self.constant_class(undefined)
-            }
+            Source::Undefined => self.undefined(ty),
             Source::Known(bits) => class_of(self.bits(ty, bits)),
             Source::Scalar(id) => id,
             Source::Lane(vector, lane) => self.make_as(Op::Extract, ty, lane, &[vector]),
@@ -211,6 +204,23 @@ impl Graph<'_> {
         };
         let rebuilt = Node::new(op, ty, imm, node.flags, args);
         (rebuilt != *node).then(|| self.insert(rebuilt))
+    }
+
+    /// Where only the first lanes of a sum or product are wanted, computes only those. It can then be regrouped together
+    /// with what uses them.
+    fn narrow(&mut self, op: Op, node: &Node) -> Option<Id> {
+        let (whole, lanes) = (node.args[0], node.ty.lanes());
+        let is_prefix = op == Op::Shuffle && Shuffle(node.imm) == Shuffle::new((0..lanes).map(Some));
+        if !is_prefix || lanes >= self[whole].ty.lanes() || self[whole].uses > 1 || !self.context.is_for_speed {
+            return None;
+        }
+        let inner = self.node(whole);
+        let is_arithmetic = matches!(inner.op()?, Op::FAdd | Op::FSub | Op::FMul);
+        let mut inner = (is_arithmetic && inner.flags == node.flags).then(|| inner.clone())?;
+        for arg in &mut inner.args {
+            *arg = self.make_as(op, node.ty, node.imm, &[*arg, *arg]);
+        }
+        Some(self.insert(Node { ty: node.ty, ..inner }))
     }
 
     fn is_identity(sources: &[Source], vector: Id) -> bool {

@@ -42,6 +42,12 @@ impl Node {
         if let Head::Op(op) = self.head { Some(op) } else { None }
     }
 
+    /// Whether it may be computed in half floats. They overflow so soon that the order of their products is rarely an accident.
+    #[inline]
+    pub fn may_be_half(&self) -> bool {
+        self.ty.element() == Type::F16 || self.flags.contains(Flags::RELAXED)
+    }
+
     #[inline]
     pub fn as_const(&self) -> Option<Const> {
         (self.head == Head::Constant).then(|| Const::from_u32(self.imm))

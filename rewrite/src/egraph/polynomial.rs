@@ -59,7 +59,7 @@ pub(super) enum Reach {
     Terms,
     /// A constant times a sum, and dot products.
     Constants,
-    /// Sums of vectors, mixes, and powers that others use too.
+    /// All other sums, mixes, and powers that others use too.
     Everything,
 }
 
@@ -68,6 +68,10 @@ pub(super) struct Flattener<'f, 'a> {
     graph: &'f Graph<'a>,
     root: &'f Node,
     reach: Reach,
+    /// Whether to open what others use too, if it only scales. That pays if they all do.
+    opens_shared: bool,
+    /// Whether there was any such thing.
+    pub saw_shared: bool,
     pub opened: u32,
     /// Whether two constants were multiplied.
     pub has_merged: bool,
@@ -86,8 +90,8 @@ fn sum(mut a: Polynomial, b: Polynomial) -> Polynomial {
 }
 
 impl<'f, 'a> Flattener<'f, 'a> {
-    pub fn new(graph: &'f Graph<'a>, root: &'f Node, reach: Reach) -> Self {
-        Self { graph, root, reach, opened: 0, has_merged: false, further: None }
+    pub fn new(graph: &'f Graph<'a>, root: &'f Node, reach: Reach, opens_shared: bool) -> Self {
+        Self { graph, root, reach, opens_shared, saw_shared: false, opened: 0, has_merged: false, further: None }
     }
 
     /// The root as a sum of distinct monomials. `None` if any would cancel, since that is always written on purpose.
@@ -138,11 +142,20 @@ impl<'f, 'a> Flattener<'f, 'a> {
         }
         let opened =
             self.may_open(id, node, sums).then(|| self.node(node, lane, sums.unwrap_or(Reach::Everything))).flatten();
+        let opened = opened.or_else(|| self.factored(id, lane));
         let is_vector = class.ty.is_vector() && lane.is_none();
         let whole = || {
             smallvec![Monomial { coefficient: 1.0, factors: smallvec![Factor { id, lane, divides: false, is_vector }] }]
         };
         opened.filter(|terms| sums.is_some() || terms.len() == 1).unwrap_or_else(whole)
+    }
+
+    /// What stays whole may have been found to be a product, whose factors are worth having.
+    fn factored(&mut self, id: Id, lane: Option<u8>) -> Option<Polynomial> {
+        let graph = Some(self.graph).filter(|graph| graph[id].uses <= 1 && graph.node(id).op() != Some(Op::FMul))?;
+        let mut others = graph.alternatives(id).iter().map(|other| graph.node(other.id));
+        let product = others.find(|other| other.op() == Some(Op::FMul))?;
+        self.may_open(id, product, None).then(|| self.node(product, lane, Reach::Everything))?
     }
 
     fn constant(&self, ty: Type, bits: u64) -> Option<Polynomial> {
@@ -157,11 +170,15 @@ impl<'f, 'a> Flattener<'f, 'a> {
             Some(Op::Splat | Op::FNeg) => Some(Reach::Terms),
             Some(Op::FMul | Op::FDiv) if is_alone => Some(Reach::Terms),
             Some(Op::FMul) if node.args[0] == node.args[1] => Some(Reach::Everything),
+            Some(Op::FMul) if self.only_scales(node) => {
+                self.saw_shared = true;
+                self.opens_shared.then_some(Reach::Terms)
+            }
             // A difference is exact when it is small, which its multiplied-out terms are not.
             Some(Op::FSub) if sums > Some(Reach::Terms) && !node.args.iter().any(|&arg| self.graph[arg].is_number) => {
                 None
             }
-            Some(Op::FAdd | Op::FSub) if is_alone => sums,
+            Some(Op::FAdd | Op::FSub | Op::Fma) if is_alone => sums,
             Some(Op::Dot) if is_alone => sums.map(|sums| sums.max(Reach::Constants)),
             Some(Op::Mix) if is_alone && node.ty.is_vector() => sums.map(|_| Reach::Everything),
             _ => None,
@@ -169,6 +186,11 @@ impl<'f, 'a> Flattener<'f, 'a> {
         let opens = needed.is_some_and(|needed| self.reaches(needed));
         self.opened += u32::from(opens);
         opens
+    }
+
+    /// Whether a product multiplies by a constant, or a vector by a scalar.
+    fn only_scales(&self, product: &Node) -> bool {
+        product.args.iter().any(|&arg| self.graph[arg].is_number || self.graph.first_as(arg, Op::Splat).is_some())
     }
 
     /// `sums` is the reach that opening a sum in the node's own place takes.
@@ -180,6 +202,7 @@ impl<'f, 'a> Flattener<'f, 'a> {
             Op::FAdd => sum(operand(0), operand(1)),
             Op::FSub => sum(operand(0), negated(operand(1))),
             Op::FMul => self.product(node.args[0], node.args[1], lane, sums)?,
+            Op::Fma => sum(operand(2), self.product(node.args[0], node.args[1], lane, sums)?),
             Op::FDiv => {
                 let (dividend, mut divisor) =
                     (self.value(node.args[0], lane, None), self.value(node.args[1], lane, None));
@@ -218,7 +241,7 @@ impl<'f, 'a> Flattener<'f, 'a> {
         let graph = self.graph;
         let sums_in = |id: Id, other: Id| match graph[other].is_number {
             true if lane.is_some() || graph[other].facts.known().is_some() => Some(sums.max(Reach::Constants)),
-            _ => (graph[id].ty.is_vector() && lane.is_none() && id != other).then_some(Reach::Everything),
+            _ => (id != other).then_some(Reach::Everything),
         };
         let (left, right) = (self.value(a, lane, sums_in(a, b)), self.value(b, lane, sums_in(b, a)));
         self.multiply(left, &right)

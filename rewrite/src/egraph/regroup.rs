@@ -1,13 +1,16 @@
 //! Regrouping float sums and products as whole polynomials. Pairwise associativity would explode.
 
 use egg::Id;
-use shirr_ir::{Algebra, Op, Type};
+use shirr_ir::{Op, Type};
 use smallvec::smallvec;
 
 use super::graph::{Graph, Offers};
-use super::node::{Node, class_of};
+use super::node::Node;
 use super::polynomial::{Factor, Flattener, Monomial, Polynomial, Reach};
 use crate::Freedoms;
+
+/// How many uses a factor must have for products with it to be worth sharing.
+const POPULAR: u32 = 3;
 
 /// Something that several monomials have in common.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,11 +58,12 @@ impl Common {
 impl Graph<'_> {
     /// Offers other groupings of the sum or product whose root is `node`.
     pub(super) fn regroup(&mut self, op: Op, node: &Node, offers: &mut Offers) {
-        let is_polynomial =
-            matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot | Op::Mix | Op::MatrixTimesVector)
-                && node.imm == 0;
+        let is_polynomial = matches!(
+            op,
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma | Op::Dot | Op::Mix | Op::MatrixTimesVector
+        ) && node.imm == 0;
         if !is_polynomial
-            || node.ty.element() == Type::F16
+            || node.may_be_half()
             || !self.freedoms(node.flags).contains(Freedoms::ROUNDING | Freedoms::ZERO_SIGN)
         {
             return;
@@ -67,13 +71,22 @@ impl Graph<'_> {
         if op == Op::MatrixTimesVector {
             self.distribute_map(node, offers);
         }
+        if self.offer_groupings(op, node, false, offers) {
+            self.offer_groupings(op, node, true, offers);
+        }
+    }
+
+    /// Flattens `node` with each reach that opens more, and offers what each gives. Returns whether opening shared
+    /// products would give more.
+    fn offer_groupings(&mut self, op: Op, node: &Node, opens_shared: bool, offers: &mut Offers) -> bool {
+        let mut any_shared = false;
         let mut next = Some(if matches!(op, Op::Dot | Op::Mix) { Reach::Constants } else { Reach::Terms });
         while let Some(reach) = next {
-            let mut flattener = Flattener::new(self, node, reach);
-            let Some(terms) = flattener.flatten() else { return };
-            let Flattener { opened, has_merged, further, .. } = flattener;
-            next = further;
-            if opened == 0 && op != Op::Dot {
+            let mut flattener = Flattener::new(self, node, reach, opens_shared);
+            let Some(terms) = flattener.flatten() else { break };
+            let Flattener { opened, has_merged, further, saw_shared, .. } = flattener;
+            (next, any_shared) = (further, any_shared || saw_shared);
+            if (opened == 0 && op != Op::Dot) || (opens_shared && !saw_shared) {
                 continue;
             }
             let has_common = Common::best_in(&terms).is_some();
@@ -87,6 +100,12 @@ impl Graph<'_> {
                 let rule = if reach == Reach::Terms { "regroup" } else { "distribute" };
                 self.offer(rule, offers, |graph| graph.build_as(terms.clone(), node.ty));
             }
+            if terms.iter().any(|term| self.has_popular_pair(term)) {
+                self.offer("share_factors", offers, |graph| {
+                    let paired = terms.iter().map(|term| graph.pair_popular(term.clone(), node.ty.element()));
+                    paired.collect::<Option<_>>().and_then(|paired| graph.build_as(paired, node.ty))
+                });
+            }
             if has_common {
                 self.offer("factor", offers, |graph| {
                     let factored = graph.factor_out(terms, node.ty.element())?;
@@ -94,6 +113,7 @@ impl Graph<'_> {
                 });
             }
         }
+        any_shared
     }
 
     /// Whether scalars, constants or divisors could be combined before they meet anything else.
@@ -108,11 +128,6 @@ impl Graph<'_> {
         terms.iter().any(mixes) || (ty.is_vector() && terms.iter().filter(|term| !term.is_vector()).count() > 1)
     }
 
-    fn build_as(&mut self, terms: Polynomial, ty: Type) -> Option<Id> {
-        let sum = self.build_sum(terms, ty.element())?;
-        Some(self.widen(sum, ty))
-    }
-
     /// Takes common factors out, greedily. For powers of one variable this is Horner's scheme.
     fn factor_out(&mut self, mut terms: Polynomial, element: Type) -> Option<Polynomial> {
         while let Some(common) = Common::best_in(&terms) {
@@ -121,9 +136,8 @@ impl Graph<'_> {
             let mut outer = match &inner[..] {
                 [only] => only.clone(),
                 _ => {
-                    let id = self.build_sum(inner, element)?;
-                    let sum = Factor { id, lane: None, divides: false, is_vector: self[id].ty.is_vector() };
-                    Monomial { coefficient: 1.0, factors: smallvec![sum] }
+                    let sum = self.build_sum(inner, element)?;
+                    Monomial { coefficient: 1.0, factors: smallvec![self.as_factor(sum)] }
                 }
             };
             match common {
@@ -136,80 +150,33 @@ impl Graph<'_> {
         Some(terms)
     }
 
-    /// Scalars are added before vectors, and within each, products last so that every one can be fused. Older terms
-    /// come first, since other sums may begin with them too.
-    fn build_sum(&mut self, mut terms: Polynomial, element: Type) -> Option<Id> {
-        terms.sort_by_key(|term| {
-            (term.is_vector(), term.is_product(), term.factors.iter().map(|factor| factor.id).max())
-        });
-        let mut total: Option<(Id, bool)> = None;
-        for mut term in terms {
-            let is_negative = term.coefficient == -1.0 && !term.factors.is_empty();
-            if is_negative {
-                term.coefficient = 1.0;
-            }
-            let value = self.build_product(term, element)?;
-            total = Some(match total {
-                None => (value, is_negative),
-                Some((sum, was_negative)) if was_negative == is_negative => {
-                    (self.combine(Op::FAdd, sum, value), is_negative)
-                }
-                Some((sum, false)) => (self.combine(Op::FSub, sum, value), false),
-                Some((sum, true)) => (self.combine(Op::FSub, value, sum), false),
-            });
-        }
-        total.map(|(sum, is_negative)| if is_negative { self.make(Op::FNeg, &[sum]) } else { sum })
+    /// Whether a monomial has two factors that many others may have too, and a third.
+    fn has_popular_pair(&self, term: &Monomial) -> bool {
+        term.factors.len() > 2 && term.factors.iter().filter(|factor| self.popularity(factor) >= POPULAR).count() >= 2
     }
 
-    /// A coefficient as a constant, unless the type would overflow or lose digits of it.
-    fn coefficient(&mut self, number: f64, element: Type) -> Option<Id> {
-        let scalar = element.scalar()?;
-        let (error, digits) = ((scalar.decode(scalar.encode(number)) - number).abs(), scalar.bits() / 2 + 2);
-        (error <= number.abs() / (1u64 << digits) as f64 && number.is_finite())
-            .then(|| class_of(self.literal(element, number)))
+    fn popularity(&self, factor: &Factor) -> u32 {
+        if factor.lane.is_some() { 0 } else { self[factor.id].uses }
     }
 
-    /// Constants are multiplied first, then scalars, then vectors; uniform ones before the others.
-    fn build_product(&mut self, mut term: Monomial, element: Type) -> Option<Id> {
-        for factor in &mut term.factors {
-            if let Some(lane) = factor.lane {
-                factor.id = self.make_as(Op::Extract, element, lane.into(), &[factor.id]);
-            }
+    /// Multiplies the most used factors of a monomial first, in the hope that others share that product.
+    fn pair_popular(&mut self, mut term: Monomial, element: Type) -> Option<Monomial> {
+        if !self.has_popular_pair(&term) {
+            return Some(term);
         }
-        term.factors.sort_by_key(|factor| {
-            (factor.is_vector, !self[factor.id].is_number, factor.divides, !self[factor.id].uniform)
-        });
-        let coefficient = self.coefficient(term.coefficient, element)?;
-        let mut product = Some(coefficient).filter(|_| term.coefficient != 1.0);
-        // A constant vector takes the coefficient for nothing.
-        if let Some(factor) = term.factors.iter_mut().find(|factor| self[factor.id].is_number && !factor.divides)
-            && product.take().is_some()
-        {
-            factor.id = self.combine(Op::FMul, factor.id, coefficient);
+        term.factors.sort_by_key(|factor| self.popularity(factor));
+        let second = self.popularity(&term.factors[term.factors.len() - 2]);
+        let own = term.factors.partition_point(|factor| self.popularity(factor) < second);
+        if own > 0 {
+            let coefficient = std::mem::replace(&mut term.coefficient, 1.0);
+            let shared =
+                self.build_product(Monomial { coefficient, factors: term.factors.drain(own..).collect() }, element)?;
+            term.factors.push(self.as_factor(shared));
         }
-        for group in term.factors.chunk_by(|a, b| a.divides && b.divides && a.is_vector == b.is_vector) {
-            let operand =
-                group[1..].iter().fold(group[0].id, |operand, factor| self.combine(Op::FMul, operand, factor.id));
-            product = Some(match (product, group[0].divides) {
-                (None, false) => operand,
-                (Some(product), false) => self.combine(Op::FMul, product, operand),
-                (product, true) => {
-                    let dividend = product.unwrap_or_else(|| class_of(self.literal(element, 1.0)));
-                    self.combine(Op::FDiv, dividend, operand)
-                }
-            });
-        }
-        Some(product.unwrap_or(coefficient))
+        Some(term)
     }
 
-    fn widen(&mut self, id: Id, ty: Type) -> Id {
-        if self[id].ty == ty { id } else { self.make_as(Op::Splat, ty, 0, &[id]) }
-    }
-
-    /// `op` on two values, of which one may be a scalar and the other a vector.
-    pub(super) fn combine(&mut self, op: Op, a: Id, b: Id) -> Id {
-        let ty = self[a].ty.max(self[b].ty);
-        let args = [self.widen(a, ty), self.widen(b, ty)];
-        self.make(op, &args)
+    fn as_factor(&self, id: Id) -> Factor {
+        Factor { id, lane: None, divides: false, is_vector: self[id].ty.is_vector() }
     }
 }

@@ -1,12 +1,14 @@
 //! What must be known of a function before it is read in order: uses, and what its loops do.
 
-use shirr_ir::{Body, Module, Op, Regions, Value};
+use shirr_ir::{Body, Effect, Inst, Module, Op, Regions, Value};
 
 use crate::memory::{Footprint, Memory};
+use crate::numbering::Numbering;
 
 pub(super) struct Survey {
     pub regions: Regions,
-    /// How often each value is used. Going into a longer vector does not count, as it is mostly taken out again.
+    /// How often each value will be used once repeats are merged; 0 for a repeat. Going into a longer vector does not
+    /// count, as it is mostly taken out again. Nor does going into a product with zero, which drivers drop.
     pub uses: Vec<u32>,
     /// Whether an instruction's only use is in a larger sum or product, which is then regrouped as a whole.
     pub is_inner: Vec<bool>,
@@ -44,19 +46,41 @@ fn sensitivity(body: &Body) -> Vec<u8> {
     sensitivity
 }
 
+/// [`Survey::uses`] and [`Survey::is_inner`].
+fn count_uses(module: &Module, body: &Body, numbering: &Numbering) -> (Vec<u32>, Vec<bool>) {
+    let (mut uses, mut is_inner) = (vec![0u32; body.len()], vec![false; body.len()]);
+    let mut is_needed = vec![false; body.len()];
+    let is_sum = |op| matches!(op, Op::FAdd | Op::FSub);
+    let is_zero = |arg: &Value| arg.as_const().is_some_and(|id| module.constants.as_splat(id) == Some(0));
+    for value in body.values().rev().filter(|&value| numbering.of(value) == value) {
+        let (Inst { op, ty, .. }, mut args) = (body[value], body.args(value));
+        is_inner[value.index()] &= uses[value.index()] == 1;
+        let floats = matches!(op.effect(), Effect::Speculatable | Effect::Guarded);
+        if (floats && !is_needed[value.index()]) || (op == Op::FMul && args.iter().any(is_zero)) {
+            continue;
+        }
+        // A splat or a swizzle names its one operand several times.
+        if let (Op::Construct | Op::Shuffle, [first, rest @ ..]) = (op, args)
+            && rest.iter().all(|&arg| numbering.of(arg) == numbering.of(*first))
+        {
+            args = &args[..1];
+        }
+        let packs = matches!(op, Op::Construct | Op::Insert) && ty.is_float();
+        for arg in args.iter().filter(|arg| arg.is_local()).map(|&arg| numbering.of(arg)) {
+            is_needed[arg.index()] = true;
+            uses[arg.index()] += u32::from(!(packs && body[arg].ty.is_vector()));
+            is_inner[arg.index()] =
+                is_sum(op) || (matches!(op, Op::FMul | Op::FDiv | Op::FNeg) && !is_sum(body[arg].op));
+        }
+    }
+    (uses, is_inner)
+}
+
 impl Survey {
     pub fn new(module: &Module, memory: &Memory, body: &Body) -> Self {
-        let (mut uses, size) = (body.use_counts(), body.len());
-        let packs = body
-            .values()
-            .filter(|&value| matches!(body[value].op, Op::Construct | Op::Insert) && body[value].ty.is_float());
-        for part in packs
-            .flat_map(|pack| body.args(pack))
-            .filter(|part| body.op_of(**part).is_some() && body[**part].ty.is_vector())
-        {
-            uses[part.index()] -= 1;
-        }
-        let (mut is_inner, mut clobbers, mut loops) = (vec![false; size], vec![0; size], Vec::with_capacity(size));
+        let (numbering, size) = (Numbering::new(module, memory, body, std::iter::empty()), body.len());
+        let (uses, is_inner) = count_uses(module, body, &numbering);
+        let (mut clobbers, mut loops) = (vec![0; size], Vec::with_capacity(size));
         let (mut continues, mut innermost) = (Vec::new(), Value::NONE);
         for (value, inst) in body.values().zip(body.insts()) {
             loops.push(innermost);
@@ -68,12 +92,6 @@ impl Survey {
                     (written, innermost) = (clobbers[innermost.index()], loops[innermost.index()])
                 }
                 Op::Continue => continues.push((inst.region(), value)),
-                Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg => {
-                    let is_sum = |op| matches!(op, Op::FAdd | Op::FSub);
-                    for &arg in body.args(value).iter().filter(|arg| arg.is_local()) {
-                        is_inner[arg.index()] = uses[arg.index()] == 1 && (is_sum(inst.op) || !is_sum(body[arg].op));
-                    }
-                }
                 _ => {}
             }
             if innermost != Value::NONE {

@@ -61,6 +61,7 @@ pub fn simplify(module: &mut Module, settings: &Settings, watcher: &mut dyn Watc
 
 fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn Watcher) -> Result<()> {
     watcher.run("inline", module, |module| inline(module, inlining))?;
+    run_on_whole(watcher, "outputs", module, pointers::localize_outputs)?;
     run_on_whole(watcher, "promote", module, promote)?;
     run_on_whole(watcher, "clean", module, clean)?;
     let mut changed = run_on_each(watcher, "loop-guards", module, loops::drop_loop_guards)?;

@@ -1,7 +1,7 @@
 //! Moving a variable's contents to a better home, and dropping the variables that nothing uses.
 
 use hashbrown::HashMap;
-use shirr_ir::spirv::{Decoration, StorageClass};
+use shirr_ir::spirv::{Decoration, ExecutionModel, StorageClass};
 use shirr_ir::{
     Algebra, Body, Const, Constant, Copier, Flags, Func, Global, GlobalVariable, MemoryFields, Module, Op, Regions,
     SecondaryMap, Value,
@@ -122,6 +122,40 @@ pub fn localize_privates(module: &mut Module) {
     }
 }
 
+/// Gives a fragment shader's outputs a local each, stored once at the end, if they are read back or written again.
+pub fn localize_outputs(module: &mut Module) {
+    let ([entry], [function]) = (&module.entry_points[..], &module.live_functions()[..]) else { return };
+    if entry.stage != ExecutionModel::Fragment {
+        return;
+    }
+    let is_plain = |it: &GlobalVariable| {
+        it.space == StorageClass::Output && it.ty.is_numeric() && it.decorations.built_in().is_none()
+    };
+    let body = &module.functions[*function].body;
+    let mut accesses: SecondaryMap<Global, (usize, Uses)> = SecondaryMap::new();
+    let output = |value| module.as_global(value).filter(|&id| is_plain(&module.globals[id]));
+    trace(
+        body,
+        |value| output(value).is_some(),
+        |address, _, used| {
+            let Some(global) = output(address) else { return };
+            accesses[global] = (
+                accesses[global].0 + usize::from(used.intersects(Uses::READ | Uses::WRITTEN)),
+                accesses[global].1 | used,
+            );
+        },
+    );
+    let returns = body.insts().iter().filter(|inst| inst.op == Op::Return).count();
+    let gains = |&(_, &(count, uses)): &(Global, &(usize, Uses))| {
+        count > returns && !uses.intersects(Uses::ESCAPES | Uses::INDEXED)
+    };
+    let moved: Vec<Global> = accesses.iter().filter(gains).map(|(global, _)| global).collect();
+    if !moved.is_empty() {
+        declare_locally(module, *function, &moved);
+    }
+}
+
+/// Has a function use locals in the place of global variables. An output gets its local's contents at each `return`.
 fn declare_locally(module: &mut Module, function: Func, globals: &[Global]) {
     let params = module.functions[function].params.len();
     module.rebuild(function, |copier| {
@@ -136,7 +170,14 @@ fn declare_locally(module: &mut Module, function: Func, globals: &[Global]) {
             initializer.inspect(|&first| copier.store(local, first.into()));
             locals[copier.module.address(global)] = Some(local);
         }
+        let outputs: Vec<_> =
+            globals.iter().filter(|&&id| copier.module.globals[id].space == StorageClass::Output).collect();
         for value in copier.old.values().skip(params) {
+            for &&output in outputs.iter().take_while(|_| copier.old[value].op == Op::Return) {
+                let address = copier.module.address(output);
+                let contents = copier.load(locals[address].unwrap_or(address.into()));
+                copier.store(address.into(), contents);
+            }
             copy_moved(copier, value, |pointer| locals[pointer.as_const()?]);
         }
     });

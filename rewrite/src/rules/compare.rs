@@ -22,6 +22,7 @@ pub(super) static RULES: RuleSet = rules! {
     eq_either:          (Or (IEq x k) (IEq x m)) <=> (IEq (Or x (Xor k m)) (Or k m)), if (IEq (And (Xor k m) (ISub (Xor k m) 1)) 0);
     both_zero:          (And (IEq [U32 x] 0) (IEq [U32 y] 0)) <=> (IEq (Or x y) 0);
     in_range:           (And (SLe k x) (SLt x m)) <=> (ULt (ISub x k) (ISub m k)), if (SLe k m);
+    in_unit_range:      (And (And c (FLe 0 x)) (FLe x 1)) <=> (And c (FEq (FClamp x 0 1) x));
 
     not_eq:             (Not (IEq [U32 x] y)) <=> (INe x y);
     not_ne:             (Not (INe x y)) <=> (IEq x y);

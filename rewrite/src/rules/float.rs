@@ -1,6 +1,6 @@
 //! Float arithmetic, lane by lane. Long sums and products are regrouped as a whole, not here.
 
-use std::f64::consts::{LN_2, LOG2_E};
+use std::f64::consts::{LN_2, LOG2_E, TAU};
 
 use crate::egraph::LARGEST_COEFFICIENT as LARGE;
 use crate::{RuleSet, rules};
@@ -45,6 +45,16 @@ pub(super) static RULES: RuleSet = rules! {
     fmax_again:      (FMax (FMax x y) y) => (FMax x y);
     fclamp_again:    (FClamp (FClamp x k m) k m) => (FClamp x k m);
     fclamp_spelled:  (FMin (FMax x k) m) <=> (FClamp x k m), if (FLe k m);
+    fclamp_to_count: (FClamp (FClamp x 0 [F32 (UToF y)]) 0 k) <=> (FClamp x 0 (FMin [F32 (UToF y)] k)), if (FLe 0 k), needs ZERO_SIGN;
+    floor_truncated: (FToU (FClamp (Floor x) 0 y)) => (FToU (FClamp x 0 y));
+    step_spelled:    (Step x y) <=> (Select (FLt y x) 0 1);
+    sign_positive:   (FMax (FSign x) 0) <=> (Select (FLt 0 x) 1 0), needs ZERO_SIGN;
+    mix_towards:     (Mix x (FAdd x y) z) <=> (FAdd x (FMul y z)), needs ROUNDING ZERO_SIGN;
+    sqrt_is_zero:    (FEq (Sqrt x) 0) <=> (FEq x 0);
+    mask_if:         (FMul (Select c 1 0) x) <=> (Select c x (FMul x 0));
+    mask_unless:     (FMul (Select c 0 1) x) <=> (Select c (FMul x 0) x);
+    mix_none:        (Mix x 0 0) => x, needs ROUNDING ZERO_SIGN;
+    mix_reversed:    (Mix x y (FSub 1 z)) <=> (Mix y x z), needs ROUNDING ZERO_SIGN;
     floor_floor:     (Floor (Floor x)) => (Floor x);
     mix_spelled:     (FAdd (FMul x (FSub 1 z)) (FMul y z)) <=> (Mix x y z), needs ROUNDING;
     mix_same:        (Mix x x y) => x, needs ROUNDING ZERO_SIGN FINITE;
@@ -52,7 +62,10 @@ pub(super) static RULES: RuleSet = rules! {
 
     sin_negated:     (Sin (FNeg x)) => (FNeg (Sin x)), needs ROUNDING;
     cos_negated:     (Cos (FNeg x)) => (Cos x), needs ROUNDING;
-    cos_absolute:    (Cos (FAbs x)) => (Cos x), needs ROUNDING;
+    // Hardware takes angles in turns, so a driver cancels a last factor of 2π.
+    sin_of_turns:    (Sin (FAdd (FMul x {TAU}) k)) => (Sin (FMul (FAdd x (FDiv k {TAU})) {TAU})), needs ROUNDING ZERO_SIGN;
+    cos_of_turns:    (Cos (FAdd (FMul x {TAU}) k)) => (Cos (FMul (FAdd x (FDiv k {TAU})) {TAU})), needs ROUNDING ZERO_SIGN;
+    pow_four:        (Pow x 4) => (FMul (FMul x x) (FMul x x)), needs ROUNDING;
     pow_one:         (Pow x 1) => x, needs ROUNDING ZERO_SIGN;
     pow_two:         (Pow x 2) => (FMul x x), needs ROUNDING;
     pow_half:        (Pow x 0.5) => (Sqrt x), needs ROUNDING ZERO_SIGN;

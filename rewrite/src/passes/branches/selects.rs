@@ -1,13 +1,14 @@
 //! Turning small branches that only compute values into selects, which the e-graph can see through.
 
-use shirr_ir::spirv::StorageClass;
 use shirr_ir::{Algebra, Body, Copier, Effect, Func, Hints, Module, Op, Scalar, Value};
 
 use super::diamond::{SLOW, rough_cost};
+use super::readable::harmless_loads;
 use crate::Level;
 
-/// The most lanes of arithmetic that both arms may have together. A branch costs about as much as half of it.
-const MAX_COST: u32 = 12;
+/// The most lanes of arithmetic that both arms may have together. Where invocations diverge both arms run anyway, and
+/// the branch itself takes about six instructions.
+const MAX_COST: u32 = 24;
 /// The same when only the count of instructions matters.
 const MAX_COST_FOR_SIZE: u32 = 32;
 
@@ -29,7 +30,7 @@ pub fn make_selects(module: &mut Module, function: Func, level: Level) -> bool {
 
 fn choose(module: &Module, body: &Body, level: Level) -> Vec<bool> {
     let mut chosen = vec![false; body.len()];
-    let mut open: Vec<Open> = Vec::new();
+    let (mut open, mut is_harmless): (Vec<Open>, _) = (Vec::new(), None);
     for (value, inst) in body.values().zip(body.insts()) {
         let cost = match inst.op {
             op if op.opens_region() => {
@@ -51,6 +52,7 @@ fn choose(module: &Module, body: &Body, level: Level) -> Vec<bool> {
             }),
             Op::Exit => open.last().is_some_and(|it| it.region == inst.region()).then_some(0),
             Op::Else | Op::Result => Some(0),
+            Op::Load => is_harmless.get_or_insert_with(|| harmless_loads(module, body))[value.index()].then_some(0),
             _ => speculation_cost(module, body, value),
         };
         if let Some(outer) = open.last_mut() {
@@ -65,24 +67,11 @@ fn speculation_cost(module: &Module, body: &Body, value: Value) -> Option<u32> {
     let (inst, args) = (body[value], body.args(value));
     match inst.op {
         Op::Access => args[1..].iter().all(|index| !index.is_local()).then_some(0),
-        Op::Load => is_always_readable(module, body, value).then_some(0),
         Op::UDiv | Op::URem => module.constants.as_splat(args[1].as_const()?).filter(|&by| by != 0).map(|_| SLOW),
         _ if inst.op.effect() != Effect::Speculatable || inst.ty.scalar().is_none() => None,
         Op::ExtractDynamic | Op::InsertDynamic => None,
         _ => Some(rough_cost(module, body, value)),
     }
-}
-
-/// Whether a load is of a fixed place in the push constants or the stage's inputs, which are always there.
-fn is_always_readable(module: &Module, body: &Body, load: Value) -> bool {
-    let mut pointer = body.args(load)[0];
-    while let Some(args) = body.matches(pointer, Op::Access).filter(|args| args[1..].iter().all(|i| !i.is_local())) {
-        pointer = args[0];
-    }
-    let is_there = |global: &shirr_ir::GlobalVariable| {
-        global.space == StorageClass::PushConstant || (global.space == StorageClass::Input && global.ty.is_numeric())
-    };
-    body[load].imm == 0 && module.as_global(pointer).is_some_and(|global| is_there(&module.globals[global]))
 }
 
 fn copy_flattened(out: &mut Copier, chosen: &[bool]) {
