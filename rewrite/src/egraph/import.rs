@@ -130,7 +130,8 @@ impl Importer<'_, '_, '_> {
         }
         let is_half_product = node.may_be_half() && matches!(inst.op, Op::FMul | Op::FDiv);
         // What a rule makes of an angle is for the driver to see.
-        self.graph.is_sensitive = is_half_product || matches!(inst.op, Op::Sin | Op::Cos) || self.survey.sensitivity[value.index()] > 0;
+        self.graph.is_sensitive =
+            is_half_product || matches!(inst.op, Op::Sin | Op::Cos) || self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
         let (operands, known) = (Args::from_slice(&node.args), self.graph.len());

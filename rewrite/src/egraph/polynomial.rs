@@ -175,9 +175,7 @@ impl<'f, 'a> Flattener<'f, 'a> {
                 self.opens_shared.then_some(Reach::Terms)
             }
             // A difference is exact when it is small, which its multiplied-out terms are not.
-            Some(Op::FSub) if sums > Some(Reach::Terms) && !node.args.iter().any(|&arg| self.graph[arg].is_number) => {
-                None
-            }
+            Some(Op::FSub) if sums > Some(Reach::Terms) && self.may_be_exact(node, sums) => None,
             Some(Op::FAdd | Op::FSub | Op::Fma) if is_alone => sums,
             Some(Op::Dot) if is_alone => sums.map(|sums| sums.max(Reach::Constants)),
             Some(Op::Mix) if is_alone && node.ty.is_vector() => sums.map(|_| Reach::Everything),
@@ -186,6 +184,16 @@ impl<'f, 'a> Flattener<'f, 'a> {
         let opens = needed.is_some_and(|needed| self.reaches(needed));
         self.opened += u32::from(opens);
         opens
+    }
+
+    /// Whether a difference is one to keep whole: of two variables, or of a constant and a scalar that was not rounded
+    /// just for it. `1 - x` in a vector is mostly a blend, whose small end does not matter.
+    fn may_be_exact(&self, difference: &Node, sums: Option<Reach>) -> bool {
+        let graph = self.graph;
+        let is_given =
+            |&arg: &Id| !graph[arg].is_number && (graph[arg].uses > 1 || graph.first_as(arg, Op::FMul).is_none());
+        !difference.args.iter().any(|&arg| graph[arg].is_number)
+            || (sums == Some(Reach::Everything) && difference.ty.is_scalar() && difference.args.iter().any(is_given))
     }
 
     /// Whether a product multiplies by a constant, or a vector by a scalar.

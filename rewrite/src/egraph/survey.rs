@@ -37,6 +37,13 @@ fn sensitivity(body: &Body) -> Vec<u8> {
     for value in body.values().rev() {
         let passed_on = match body[value].op {
             Op::Fract | Op::FMod | Op::Acos | Op::Asin => 4,
+            // How the fast approximations of `acos` and `asin` begin.
+            Op::Sqrt
+                if let Some(&[_, size]) = body.matches(body.args(value)[0], Op::FSub)
+                    && body.op_of(size) == Some(Op::FAbs) =>
+            {
+                6
+            }
             _ => sensitivity[value.index()].saturating_sub(1),
         };
         for arg in body.args(value).iter().filter(|arg| passed_on > 0 && arg.is_local() && body[**arg].ty.is_float()) {
