@@ -20,10 +20,10 @@ pub fn operand(random: &mut Random, op: Op, scalar: Scalar) -> u64 {
 fn number(random: &mut Random, scalar: Scalar) -> u64 {
     let sign = [1.0, -1.0][random.below(2) as usize];
     let fraction = random.below(1 << 24) as f64 / f64::from(1 << 24);
-    let special = [0.0, 0.5, 1.0, 1.5, 2.5, 1e-40, 1e-310, 4.6e15, f64::INFINITY, f64::NAN];
+    let special = [0.0, 0.5, 1.0, 1.5, 2.5, 1e-40, 1e-310, 4.6e15, 3e38, f64::INFINITY, f64::NAN];
     scalar.mask()
         & match (scalar.is_float(), random.below(4)) {
-            (true, 0) => scalar.encode(sign * special[random.below(10) as usize]),
+            (true, 0) => scalar.encode(sign * special[random.below(special.len() as u64) as usize]),
             (true, 1) => scalar.encode(sign * fraction),
             (true, _) => scalar.encode(sign * fraction * 2f64.powi(random.below(26) as i32 - 20)),
             (false, 0) => random.bits(),

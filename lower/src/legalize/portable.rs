@@ -1,6 +1,6 @@
 //! Ops that the table defines only by their value, built from simpler ones within Vulkan's precision.
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
 use shirr_ir::{Op, Scalar, Term, term};
 
@@ -118,8 +118,11 @@ static RECIPES: &[Recipe] = recipes! {
         Cosh [F32] = (FMul (FAdd (Exp a) (Exp (FNeg a))) 0.5);
         Tanh [F32] = (FMul a a), (FSub 1 (FDiv 2 (FAdd (Exp (FAdd a a)) 1))),
             (Select (FLt x 0.015625) (FMul (FMad (FMad x {2.0 / 15.0} {-1.0 / 3.0}) x 1) a) y);
-        Asinh [F32] = (Log (FAdd (FAbs a) (Sqrt (FMad a a 1)))), (Select (FLt a 0) (FNeg x) x);
-        Acosh [F32] = (Log (FAdd a (Sqrt (FMul (FSub a 1) (FAdd a 1)))));
+        // Far out the root is as large as the argument, and the square would overflow.
+        Asinh [F32] = (FAbs a), (FLt 4096 x),
+            (FAdd (Log (Select y x (FAdd x (Sqrt (FMad a a 1))))) (Select y {LN_2} 0)), (Select (FLt a 0) (FNeg z) z);
+        Acosh [F32] = (FLt 4096 a),
+            (FAdd (Log (Select x a (FAdd a (Sqrt (FMul (FSub a 1) (FAdd a 1)))))) (Select x {LN_2} 0));
         Atanh [F32] = (FMul (Log (FDiv (FAdd 1 a) (FSub 1 a))) 0.5);
     }
 };
