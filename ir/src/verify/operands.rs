@@ -104,8 +104,8 @@ fn check_arithmetic(Use { op, ty, imm, types, .. }: Use) -> Check {
             matrix_result(op, first, types.get(1).copied()) == Some(ty)
         }
         Op::Quantize => ty.element() == Type::F32,
-        Op::ToHalfBits => ty.element() == Type::U32,
-        Op::FromHalfBits => first.element() == Type::U32,
+        Op::ToHalfBits => (first.element(), ty.element()) == (Type::F32, Type::U32),
+        Op::FromHalfBits => (first.element(), ty.element()) == (Type::U32, Type::F32),
         _ => true,
     };
     require(fits, MISMATCH)
