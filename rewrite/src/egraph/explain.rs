@@ -5,8 +5,10 @@ use std::fmt::Write;
 use egg::Id;
 use shirr_ir::{Body, Line, Value};
 
+use super::choices::weight;
 use super::extract::Selection;
 use super::graph::Graph;
+use super::survey::Survey;
 use crate::UNIT;
 
 /// What one function's graph has to say.
@@ -18,21 +20,21 @@ pub(super) struct Explanation {
 }
 
 impl Explanation {
-    pub fn new(graph: &Graph, selection: &Selection, body: &Body, line_to_draw: Option<u32>) -> Self {
+    pub fn new(graph: &Graph, selection: &Selection, survey: &Survey, body: &Body, line_to_draw: Option<u32>) -> Self {
         let line = |position: u32| body.origin(Value::local(position as usize)).line.expand();
         let units = |cost: i64| cost as f32 / UNIT as f32;
         let mut choices: Vec<_> =
             graph.fired.iter().map(|&(rule, at, saved)| (rule, line(at), units(saved.into()))).collect();
         let mut trial = selection.clone();
         for id in (0..graph.len()).map(Id::from).filter(|&id| selection.is_live(id)) {
-            if let Some(alternative) = selection.alternative(id) {
-                choices.push((alternative.rule, line(graph[id].home), units(trial.saving(id))));
+            if let Some(alternative) = graph.picked(id, selection.pick(id)) {
+                choices.push((alternative.rule, line(graph[id].home), units(trial.saving(id) / i64::from(weight(graph, survey, id)))));
             }
         }
         let is_drawn =
             |id: Id| line(graph[id].home).is_some_and(|line| Some(graph.module.lines[line].line) == line_to_draw);
         let roots: Vec<Id> =
-            (0..graph.len()).map(Id::from).filter(|&id| selection.is_live(id) && is_drawn(id)).collect();
+            (0..graph.len()).map(Id::from).filter(|&id| selection.is_live(id) && graph.node(id).op().is_some() && is_drawn(id)).collect();
         Self { choices, drawing: (!roots.is_empty()).then(|| draw(graph, selection, roots, is_drawn)) }
     }
 }
@@ -59,7 +61,7 @@ fn draw(graph: &Graph, selection: &Selection, mut pending: Vec<Id>, is_drawn: im
             continue;
         }
         let _ = writeln!(text, "  subgraph cluster_{class} {{\n    style=dashed");
-        let chosen = selection.alternative(class).map_or(class, |alternative| alternative.id);
+        let chosen = graph.picked(class, selection.pick(class)).map_or(class, |alternative| alternative.id);
         let others = graph.alternatives(class).iter().filter(|_| is_drawn(class));
         for (node, rule, is_alias) in
             [(class, "", false)].into_iter().chain(others.map(|other| (other.id, other.rule, other.is_alias)))

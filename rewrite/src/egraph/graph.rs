@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::class::Class;
-use super::node::{Head, Node, class_of, handle};
+use super::node::{Head, Node, args_from, class_of, handle};
 use crate::rule::CONSTANT_SHAPE;
 use crate::{Cost, Facts, Freedoms, UNAVAILABLE};
 
@@ -117,6 +117,24 @@ impl<'a> Graph<'a> {
     pub fn alternatives(&self, id: Id) -> &[Alternative] {
         let range = &self[id].alternatives;
         &self.alternatives[range.start as usize..range.end as usize]
+    }
+
+    /// The alternative that a pick stands for; 0 is a class's first node.
+    #[inline]
+    pub fn picked(&self, id: Id, pick: u8) -> Option<&Alternative> {
+        Some(&self.alternatives(id)[usize::from(pick.checked_sub(1)?)])
+    }
+
+    /// The price and the operands of one way to get a class's value.
+    #[inline]
+    pub fn way(&self, id: Id, pick: u8) -> (Cost, &[Id]) {
+        match self.picked(id, pick) {
+            Some(Alternative { id, is_alias: true, .. }) => (0, std::slice::from_ref(id)),
+            other => {
+                let node = other.map_or(id, |other| other.id);
+                (self[node].price, &self.node(node).args)
+            }
+        }
     }
 
     /// The value of a class that is a known number.
@@ -352,7 +370,7 @@ impl<'a> Graph<'a> {
 
     /// Applies any op.
     pub fn make_as(&mut self, op: Op, ty: Type, imm: u32, args: &[Id]) -> Id {
-        self.insert(Node::new(op, ty, imm, self.flags, args.into()))
+        self.insert(Node::new(op, ty, imm, self.flags, args_from(args)))
     }
 }
 

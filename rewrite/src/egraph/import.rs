@@ -7,7 +7,7 @@ use shirr_ir::{Algebra, Body, Effect, Flags, Op, Traits, Type, Value};
 
 use super::assumptions::Assumptions;
 use super::graph::Graph;
-use super::node::{Args, Node, class_of};
+use super::node::{Args, Node, args_from, class_of};
 use super::pointers::History;
 use super::survey::Survey;
 use crate::Facts;
@@ -77,7 +77,11 @@ impl Importer<'_, '_, '_> {
         let (inst, graph) = (self.body[value], &mut *self.graph);
         graph.here = value.index() as u32;
         graph.budget += graph.context.nodes_per_instruction / if value.index() < FULL_BUDGET { 1 } else { 4 };
-        let args: Args = self.body.args(value).iter().map(|&arg| self.operand(arg)).collect();
+        let args: Args = match *self.body.args(value) {
+            [a] => args_from(&[self.operand(a)]),
+            [a, b] => args_from(&[self.operand(a), self.operand(b)]),
+            ref args => args.iter().map(|&arg| self.operand(arg)).collect(),
+        };
         let may_diverge = matches!(inst.op.effect(), Effect::Marker | Effect::Effect) && inst.op != Op::Store;
         if may_diverge || matches!(inst.op, Op::Param | Op::Result) {
             self.graph.stretch = self.graph.here + 1;
@@ -134,7 +138,7 @@ impl Importer<'_, '_, '_> {
             is_half_product || matches!(inst.op, Op::Sin | Op::Cos) || self.survey.sensitivity[value.index()] > 0;
         self.graph.regroups = !self.survey.is_inner[value.index()];
         let reversed = inst.op.is(Traits::COMMUTES).then(|| [node.args[1], node.args[0]]);
-        let (operands, known) = (Args::from_slice(&node.args), self.graph.len());
+        let (operands, known) = (args_from(&node.args), self.graph.len());
         let class = self.graph.insert(node);
         if usize::from(class) < known && self.survey.uses[value.index()] > 0 {
             // What turns out to be in the graph already adds no use to its operands.

@@ -5,7 +5,7 @@ use shirr_ir::{Algebra, Flags, Kind, Meaning, Number, Op, Scalar, Term, Traits, 
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Offers};
-use super::node::{Head, Node, class_of, handle};
+use super::node::{Head, Node, args_from, class_of, handle};
 use crate::rule::shape;
 use crate::{FIRST_CONSTANT_SLOT, Facts, Rule};
 
@@ -13,6 +13,8 @@ use crate::{FIRST_CONSTANT_SLOT, Facts, Rule};
 const MAX_MATCHES: usize = 4;
 
 type Bindings = [Value; VARIABLES.len()];
+
+type Matches = SmallVec<[Bindings; MAX_MATCHES]>;
 
 /// Patterns that have yet to match their classes.
 #[derive(Clone, Copy)]
@@ -28,7 +30,7 @@ struct Search<'g, 'a> {
     rule: &'static Rule,
     root: &'g Node,
     bindings: Bindings,
-    found: SmallVec<[Bindings; MAX_MATCHES]>,
+    found: &'g mut Matches,
 }
 
 impl Search<'_, '_> {
@@ -92,7 +94,7 @@ impl Search<'_, '_> {
         }
         self.solve(Goals { patterns, classes: &node.args, then });
         if op.is(Traits::COMMUTES) && !self.is_done() && node.args[0] != node.args[1] {
-            let mut swapped = node.args.clone();
+            let mut swapped = args_from(&node.args);
             swapped.swap(0, 1);
             self.solve(Goals { patterns, classes: &swapped, then });
         }
@@ -167,13 +169,12 @@ impl Graph<'_> {
         }
         let (shapes, freedoms) =
             (node.args.iter().fold(0, |shapes, &arg| shapes | self[arg].shapes), self.freedoms(node.flags));
-        let mut exploring = SmallVec::<[_; 8]>::new();
+        let (mut exploring, mut found) = (SmallVec::<[_; 8]>::new(), Matches::new());
         for set in &self.context.rules {
             for rule in set.candidates(op, shapes).filter(|rule| freedoms.contains(rule.needs)) {
                 if !rule.simplifies {
                     exploring.push(rule);
-                } else if let Some(simpler) =
-                    self.search(rule, node).first().and_then(|found| self.replace(rule, node, found))
+                } else if self.search(rule, node, &mut found) && let Some(simpler) = self.replace(rule, node, &found[0])
                 {
                     self.note_fired(rule.name, op, node, simpler);
                     return Some(simpler);
@@ -181,21 +182,23 @@ impl Graph<'_> {
             }
         }
         for rule in exploring {
-            if self.may_explore() {
-                for found in self.search(rule, node) {
-                    offers.extend(self.replace(rule, node, &found).map(|id| (id, rule.name)));
+            if self.may_explore() && self.search(rule, node, &mut found) {
+                for bindings in &found {
+                    offers.extend(self.replace(rule, node, bindings).map(|id| (id, rule.name)));
                 }
             }
         }
         None
     }
 
-    fn search(&self, rule: &'static Rule, root: &Node) -> SmallVec<[Bindings; MAX_MATCHES]> {
-        let mut search = Search { graph: self, rule, root, bindings: [Value::NONE; _], found: SmallVec::new() };
+    /// Replaces `found` with the ways in which a rule matches a node. Returns whether there are any.
+    #[inline]
+    fn search(&self, rule: &'static Rule, root: &Node, found: &mut Matches) -> bool {
+        found.clear();
         if let Term::Apply(op, imm, patterns) = rule.from {
-            search.solve_node(op, imm, patterns, root, None);
+            Search { graph: self, rule, root, bindings: [Value::NONE; _], found }.solve_node(op, imm, patterns, root, None);
         }
-        search.found
+        !found.is_empty()
     }
 
     fn replace(&mut self, rule: &Rule, node: &Node, bindings: &Bindings) -> Option<Id> {

@@ -1,6 +1,7 @@
 //! The e-graph pass: read a function in, rewriting on the way; choose the cheapest nodes; put them back.
 
 mod assumptions;
+mod choices;
 mod class;
 mod directions;
 mod explain;
@@ -23,6 +24,7 @@ use bumpalo::Bump;
 use shirr_ir::spirv::Capability;
 use shirr_ir::{Body, Module, Scalar, Type, Watcher};
 
+use self::choices::Choices;
 use self::explain::Explanation;
 use self::extract::Selection;
 use self::graph::Graph;
@@ -128,12 +130,11 @@ fn rewrite(
     let survey = Survey::new(module, &context.memory, old);
     let mut graph = Graph::new(module, context, &survey.regions, old.len());
     let skeleton = import::import(&mut graph, old, &survey, scratch);
-    let roots: Vec<_> = skeleton.insts.iter().flat_map(|(_, operands)| *operands).copied().collect();
-    let weights = extract::weights(&graph, &survey);
-    let selection = Selection::best(&graph, &weights, &roots);
+    let choices = Choices::new(&graph, &survey, skeleton.insts.iter().flat_map(|(_, operands)| *operands).copied());
+    let selection = Selection::best(&choices);
     if let Some(watcher) = context.watcher {
-        explanations.push(Explanation::new(&graph, &selection, old, watcher.line_to_draw()));
+        explanations.push(Explanation::new(&graph, &selection, &survey, old, watcher.line_to_draw()));
     }
-    let schedule = Schedule::new(&selection, &skeleton, old, &survey, scratch);
+    let schedule = Schedule::new(&graph, &selection, &skeleton, old, &survey, scratch);
     schedule.write(graph.module, &skeleton, old)
 }

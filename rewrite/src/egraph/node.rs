@@ -17,6 +17,17 @@ pub(super) enum Head {
 
 pub(super) type Args = SmallVec<[Id; 4]>;
 
+/// As `Args::from_slice`, without its call to `memcpy`.
+#[inline]
+pub(super) fn args_from(ids: &[Id]) -> Args {
+    match *ids {
+        [a] => Args::from_buf_and_len([a; 4], 1),
+        [a, b] => Args::from_buf_and_len([a, b, a, b], 2),
+        [] => Args::new(),
+        _ => Args::from_slice(ids),
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Node {
     pub head: Head,
@@ -58,7 +69,7 @@ impl Node {
 impl Clone for Node {
     #[inline]
     fn clone(&self) -> Self {
-        Self { args: Args::from_slice(&self.args), ..*self }
+        Self { args: args_from(&self.args), ..*self }
     }
 }
 

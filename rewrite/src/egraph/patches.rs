@@ -7,9 +7,9 @@ use super::extract::Selection;
 
 /// The classes that `other` needs in the patches where it is cheaper than `own`.
 pub(super) fn better_patches(own: &Selection, other: &Selection) -> Vec<Id> {
-    let size = own.graph.len();
+    let size = own.choices.len();
     let is_one_sided = |id: Id| own.is_live(id) != other.is_live(id);
-    let differs = |&id: &Id| is_one_sided(id) || (own.is_live(id) && !own.agrees(other, id));
+    let differs = |&id: &Id| is_one_sided(id) || (own.is_live(id) && own.pick(id) != other.pick(id));
     let mut disputed: Vec<Id> = (0..size).map(Id::from).filter(differs).collect();
     // A patch is led by its newest class, which holds what the patch gains.
     let (mut leaders, mut gains) = (Vec::from_iter((0..size).map(Id::from)), vec![0; size]);

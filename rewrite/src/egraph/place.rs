@@ -42,7 +42,7 @@ struct Use {
 
 struct Placer<'p, 'a> {
     graph: &'p Graph<'a>,
-    selection: &'p Selection<'p, 'a>,
+    selection: &'p Selection<'p>,
     body: &'p Body,
     survey: &'p Survey,
     uses: Vec<Use>,
@@ -74,7 +74,7 @@ impl Placer<'_, '_> {
             return Some(allowance);
         }
         let left = allowance.checked_sub(class.price.max(1))?;
-        self.selection.operands(id).iter().try_fold(left, |left, &operand| self.afford(operand, slot, left))
+        self.graph.way(id, self.selection.pick(id)).1.iter().try_fold(left, |left, &operand| self.afford(operand, slot, left))
     }
 
     /// Where a class is computed, given that all its users have been placed.
@@ -144,8 +144,7 @@ pub(super) struct Schedule<'b> {
 }
 
 impl<'b> Schedule<'b> {
-    pub fn new(selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey, scratch: &'b Bump) -> Self {
-        let graph = selection.graph;
+    pub fn new(graph: &Graph, selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey, scratch: &'b Bump) -> Self {
         let (uses, last_uses) =
             (Vec::with_capacity(2 * body.len()), scratch.alloc_slice_fill_copy(graph.len(), u32::MAX));
         let mut placer = Placer { graph, selection, body, survey, uses, last_uses };
@@ -162,10 +161,10 @@ impl<'b> Schedule<'b> {
                 continue;
             }
             let chosen =
-                selection.alternative(class).map_or(Some(class), |other| (!other.is_alias).then_some(other.id));
+                graph.picked(class, selection.pick(class)).map_or(Some(class), |other| (!other.is_alias).then_some(other.id));
             let inst =
                 chosen.map(|id| graph.node(id)).and_then(|node| Some((node.op()?, node.ty, node.imm, node.flags)));
-            let operands = scratch.alloc_slice_copy(selection.operands(class));
+            let operands = scratch.alloc_slice_copy(graph.way(class, selection.pick(class)).1);
             // The order of operands steers a driver's register allocation, so what is unchanged keeps it.
             if chosen.is_some_and(|id| skeleton.swapped.binary_search(&id).is_ok()) {
                 operands.swap(0, 1);

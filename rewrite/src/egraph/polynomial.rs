@@ -169,7 +169,7 @@ impl<'f, 'a> Flattener<'f, 'a> {
         let needed = match node.op().filter(|_| is_ours && self.opened < MAX_OPENED) {
             Some(Op::Splat | Op::FNeg) => Some(Reach::Terms),
             Some(Op::FMul | Op::FDiv) if is_alone => Some(Reach::Terms),
-            Some(Op::FMul) if node.args[0] == node.args[1] => Some(Reach::Everything),
+            Some(Op::FMul) if node.args[0] == node.args[1] => self.is_low_power(node).then_some(Reach::Everything),
             Some(Op::FMul) if self.only_scales(node) => {
                 self.saw_shared = true;
                 self.opens_shared.then_some(Reach::Terms)
@@ -194,6 +194,12 @@ impl<'f, 'a> Flattener<'f, 'a> {
             |&arg: &Id| !graph[arg].is_number && (graph[arg].uses > 1 || graph.first_as(arg, Op::FMul).is_none());
         !difference.args.iter().any(|&arg| graph[arg].is_number)
             || (sums == Some(Reach::Everything) && difference.ty.is_scalar() && difference.args.iter().any(is_given))
+    }
+
+    /// Whether a square is at most a fourth power. Opening repeated squares doubles the factors at each step.
+    fn is_low_power(&self, square: &Node) -> bool {
+        let root = |id: Id| self.graph.first_as(id, Op::FMul).filter(|args| args[0] == args[1]).map(|args| args[0]);
+        root(square.args[0]).and_then(root).is_none()
     }
 
     /// Whether a product multiplies by a constant, or a vector by a scalar.

@@ -2,7 +2,7 @@
 
 use egg::Id;
 use shirr_ir::{Op, Type};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Offers};
 use super::node::Node;
@@ -20,13 +20,15 @@ enum Common {
 }
 
 impl Common {
+    /// What a monomial could share. Drivers drop what is multiplied by zero, so there is nothing to save on that.
+    fn all_in(term: &Monomial) -> impl Iterator<Item = Self> {
+        let factors = if term.coefficient == 0.0 { &[][..] } else { &term.factors };
+        let coefficient = (term.is_scaled() && !factors.is_empty()).then(|| Self::Coefficient(term.coefficient.abs()));
+        factors.iter().map(|&factor| Self::Factor(factor)).chain(coefficient)
+    }
+
     fn is_in(self, term: &Monomial) -> bool {
-        match self {
-            // Drivers drop what is multiplied by zero, so there is nothing to save on it.
-            _ if term.coefficient == 0.0 => false,
-            Self::Factor(factor) => term.factors.contains(&factor),
-            Self::Coefficient(size) => term.coefficient.abs() == size && !term.factors.is_empty(),
-        }
+        Self::all_in(term).any(|common| common == self)
     }
 
     fn take_from(self, mut term: Monomial) -> Monomial {
@@ -42,16 +44,18 @@ impl Common {
 
     /// What it saves most lanes to take out of the terms that have it.
     fn best_in(terms: &[Monomial]) -> Option<Self> {
-        let candidates = terms[..terms.len().saturating_sub(1)].iter().flat_map(|term| {
-            let coefficient = term.is_scaled().then(|| Self::Coefficient(term.coefficient.abs()));
-            term.factors.iter().map(|&factor| Self::Factor(factor)).chain(coefficient)
-        });
-        let saving = |common: Self| {
-            let weight = if let Self::Factor(factor) = common { 2 + 6 * usize::from(factor.is_vector) } else { 1 };
-            terms.iter().filter(|term| common.is_in(term)).count().saturating_sub(1) * weight
+        // Each thing, with how many terms have it and the last that does.
+        let mut counts: SmallVec<[(Self, usize, usize); 16]> = SmallVec::new();
+        for (index, term) in terms.iter().enumerate().take_while(|_| terms.len() > 1) {
+            Self::all_in(term).for_each(|common| match counts.iter_mut().find(|known| known.0 == common) {
+                Some((_, count, last)) => *count += usize::from(std::mem::replace(last, index) != index),
+                None => counts.push((common, 1, index)),
+            });
+        }
+        let saving = |&(common, count, _): &(Self, usize, usize)| {
+            (count - 1) * if let Self::Factor(factor) = common { 2 + 6 * usize::from(factor.is_vector) } else { 1 }
         };
-        let savings = candidates.map(|common| (saving(common), common)).filter(|(saving, _)| *saving > 0);
-        savings.reduce(|best, other| if other.0 > best.0 { other } else { best }).map(|(_, common)| common)
+        counts.iter().rev().filter(|known| known.1 > 1).max_by_key(|known| saving(known)).map(|known| known.0)
     }
 }
 
