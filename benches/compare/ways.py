@@ -76,12 +76,16 @@ def processes(shirr: Path, batch: Sequence[Shader]) -> str:
     modules, scratch = [shader.module for shader in batch], compilers.scratch()
     (scratch / "empty.rs").write_text("fn main() {}")
     run("rustc", "-O", scratch / "empty.rs", "-o", scratch / "empty")
-    empty, shirr = (Path(shutil.copy(program, compilers.scratch())) for program in (scratch / "empty", shirr))
+    empty, copy = (Path(shutil.copy(program, compilers.scratch())) for program in (scratch / "empty", shirr))
 
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        tiny = [shirr, "-O", min(modules, key=lambda module: module.stat().st_size), "-o", Path(folder, "out")]
-        commands = [[empty], tiny, [*tiny, "--target-env=vulkan1.3"]]
-        starts = [[compilers.cpu_seconds(*command) for command in commands] for _ in range(500)]
+        tiny = ["-O", min(modules, key=lambda module: module.stat().st_size), "-o", Path(folder, "out")]
+        runs = {
+            "The smallest shader, in a new process": [copy, *tiny],
+            "The same with a long option": [copy, *tiny, "--target-env=vulkan1.3"],
+            "The same with no long option, from the build folder": [shirr, *tiny],
+        }
+        starts = [[compilers.cpu_seconds(*command) for command in [[empty], *runs.values()]] for _ in range(500)]
         idle, *ours = map(statistics.median, zip(*starts))
 
         def wall_seconds(threads: int) -> float:
@@ -92,7 +96,7 @@ def processes(shirr: Path, batch: Sequence[Shader]) -> str:
         one, two = map(min, zip(*((wall_seconds(1), wall_seconds(2)) for _ in range(7))))
     rows = [
         [name, f"{seconds * 1e3:.2f} ms", f"{seconds / idle:.2f}x an empty Rust program"]
-        for name, seconds in zip(["The smallest shader, in a new process", "The same with a long option"], ours)
+        for name, seconds in zip(runs, ours)
     ]
     rows.append(["The corpus on two threads, by the clock", milliseconds(two), f"{one / two:.2f}x as fast as on one"])
     return table(["Run", "Time", "Against"], rows)

@@ -136,8 +136,8 @@ pub const IR: &[Shape] = &[
 pub const WGSL: &[Shape] = &[
     ("wgsl_statements", |n| wgsl("", n / 2, |i| format!("if floats[{i}] > x {{ x = x * floats[lane] + {i}.5; }}"))),
     ("wgsl_calls", |n| {
-        let function = |i| format!("fn f{i}(a: f32) -> f32 {{ return a + floats[{i}]; }}");
-        wgsl(&lines(n / 2, function), n / 2, |i| format!("x = f{i}(x);"))
+        let function = |i| format!("fn add{i}(a: f32) -> f32 {{ return a + floats[{i}]; }}");
+        wgsl(&lines(n / 2, function), n / 2, |i| format!("x = add{i}(x);"))
     }),
 ];
 

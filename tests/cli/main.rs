@@ -136,6 +136,7 @@ fn options_reach_the_compiler() {
     let folder = Folder::new();
     for (plain, option) in [
         ("kernel.spv", "-O0"),
+        ("kernel.spv", "-O 0"),
         ("kernel.spv", "--spec 0=0x10"),
         ("kernel.spv", "--spec scale=5"),
         ("kernel.spv -t ir", "--no-alias"),

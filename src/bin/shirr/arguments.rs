@@ -159,7 +159,13 @@ impl Format {
     }
 
     pub fn extension(self) -> &'static str {
-        ["spv", "dxil", "ptx", "ir", "spvasm"][self as usize]
+        match self {
+            Self::Spirv => "spv",
+            Self::Dxil => "dxil",
+            Self::Ptx => "ptx",
+            Self::Ir => "ir",
+            Self::Spvasm => "spvasm",
+        }
     }
 
     pub fn is_binary(self) -> bool {
@@ -204,8 +210,8 @@ impl Arguments {
     }
 }
 
-/// A bare `-O` is rewritten to `-O2` before it gets here, so that it never takes the next argument as its value.
-const LEVELS: &[(&str, Level)] =
+/// A bare `-O` is rewritten to `-O2` before it gets here, so that it never takes an input as its value.
+pub const LEVELS: &[(&str, Level)] =
     &[("0", Level::None), ("1", Level::Speed), ("2", Level::Speed), ("s", Level::Size), ("3", Level::Full)];
 
 const FLOAT_MODES: &[(&str, FloatMode)] =

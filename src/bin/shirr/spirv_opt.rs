@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use shirr::spirv::{self, UNIVERSAL_ID_BOUND};
 use shirr::{ConstantValue, Options, Target};
 
-use crate::arguments::one_of;
+use crate::arguments::{LEVELS, one_of};
 
 #[derive(clap::Args, Default)]
 #[group(id = "spirv-opt")]
@@ -74,14 +74,14 @@ const REFUSED: &str = "amd-ext-to-khr canonicalize-ids convert-relaxed-to-half c
 
 /// Takes out the flags that shirr has no use for, and spells the rest as the parser wants them.
 pub fn translate(words: Vec<OsString>) -> Result<Vec<OsString>, String> {
-    let (mut kept, mut words) = (Vec::with_capacity(words.len()), words.into_iter());
-    for word in words.by_ref() {
+    let (mut kept, mut words) = (Vec::with_capacity(words.len()), words.into_iter().peekable());
+    while let Some(word) = words.next() {
         let flag = word.to_str().and_then(|word| word.strip_prefix("--")?.split('=').next());
         let is_in = |list: &str| flag.is_some_and(|flag| list.split(' ').any(|name| name == flag));
         if is_in(REFUSED) {
             let word = word.display();
             return Err(format!("shirr does not do spirv-opt's `{word}`; run spirv-opt with that flag before shirr"));
-        } else if word == "-O" {
+        } else if word == "-O" && !words.peek().is_some_and(|next| LEVELS.iter().any(|level| next == level.0)) {
             kept.push("-O2".into());
         } else if !is_in(COVERED) {
             kept.push(word);
