@@ -183,6 +183,12 @@ impl Run {
         found.ok_or_else(|| format!("the shader uses no variable `{name}`"))
     }
 
+    /// The run with subgroups of another size, if its expected values hold there too.
+    pub fn with_subgroup_size(&self, module: &Module, subgroup_size: u32) -> Option<Self> {
+        let run = Self { inputs: Inputs { subgroup_size, ..self.inputs.clone() }, ..self.clone() };
+        (subgroup_size == self.inputs.subgroup_size || run.interpret(module).is_ok()).then_some(run)
+    }
+
     /// Runs a module in the interpreter, and judges the outputs.
     pub fn interpret(&self, module: &Module) -> Checked {
         let outputs = match &self.start {

@@ -7,7 +7,8 @@ use ptx_run::{Device, ErrorKind, Executor};
 use shirr::ir::interpret::{Comparison, Inputs, Reference};
 use shirr::{FloatMode, Level, Module, Options, Output, Target, ir};
 
-use crate::generate::Profile;
+use crate::Checked;
+use crate::generate::{Profile, Program};
 use crate::properties::Property;
 
 pub use files::{check_file, check_seeded};
@@ -18,19 +19,22 @@ pub const EXECUTE: Property = Property {
     profile: Profile::Interpreter,
     options: &["-t ptx -O0 --float strict", "-t ptx -O --float strict", "-t ptx -O"],
     takes_turns: false,
-    check: &|program, options, _| {
-        let options = crate::with_specs(options, &program.inputs);
-        let translation =
-            match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
-                Err(error) if error.kind() == shirr::ErrorKind::Unsupported => {
-                    return Ok(Comparison::CannotRun(error.to_string()));
-                }
-                translation => translation.map_err(|error| error.to_string())?,
-            };
-        let kernel = translation.kernels().next().ok_or("there is no kernel")?;
-        Ok(translation.compare(&Executor::default(), kernel, &program.inputs).0)
-    },
+    check: &|program, options, _| execute(&Executor::default(), program, options),
 };
+
+/// Holds the PTX of a generated program on a device against the program in the interpreter.
+pub fn execute(device: &dyn Device, program: &Program, options: &Options) -> Checked<Comparison> {
+    let options = crate::with_specs(options, &program.inputs);
+    let translation =
+        match Module::from_ir(program.module.clone()).and_then(|module| Translation::new(&module, &options)) {
+            Err(error) if error.kind() == shirr::ErrorKind::Unsupported => {
+                return Ok(Comparison::CannotRun(error.to_string()));
+            }
+            translation => translation.map_err(|error| error.to_string())?,
+        };
+    let kernel = translation.kernels().next().ok_or("there is no kernel")?;
+    Ok(translation.compare(device, kernel, &program.inputs).0)
+}
 
 /// The PTX of a module, beside its unoptimized IR.
 pub struct Translation {

@@ -44,7 +44,8 @@ pub(super) fn weight(graph: &Graph, survey: &Survey, id: Id) -> u32 {
         return 1;
     };
     let loops = std::iter::successors(Some(innermost), |&region| around(region)).take(MAX_LOOPS);
-    LOOP_WEIGHT.pow(loops.filter(|region| region.index() <= graph[id].ready as usize).take(MAX_LOOP_DEPTH).count() as u32)
+    LOOP_WEIGHT
+        .pow(loops.filter(|region| region.index() <= graph[id].ready as usize).take(MAX_LOOP_DEPTH).count() as u32)
 }
 
 impl Choices {
@@ -126,7 +127,11 @@ impl Choices {
     pub fn near_input(&self) -> Vec<u8> {
         let stays = |index: usize| self.in_input[index] > 1 || (self.in_input[index] == 1 && self.users[index] > 2);
         let mut picks = self.cheapest_shares(stays);
-        self.open.iter().map(|&id| usize::from(id)).filter(|&index| self.in_input[index] > 0).for_each(|index| picks[index] = 0);
+        self.open
+            .iter()
+            .map(|&id| usize::from(id))
+            .filter(|&index| self.in_input[index] > 0)
+            .for_each(|index| picks[index] = 0);
         picks
     }
 

@@ -28,13 +28,19 @@ impl Explanation {
         let mut trial = selection.clone();
         for id in (0..graph.len()).map(Id::from).filter(|&id| selection.is_live(id)) {
             if let Some(alternative) = graph.picked(id, selection.pick(id)) {
-                choices.push((alternative.rule, line(graph[id].home), units(trial.saving(id) / i64::from(weight(graph, survey, id)))));
+                choices.push((
+                    alternative.rule,
+                    line(graph[id].home),
+                    units(trial.saving(id) / i64::from(weight(graph, survey, id))),
+                ));
             }
         }
         let is_drawn =
             |id: Id| line(graph[id].home).is_some_and(|line| Some(graph.module.lines[line].line) == line_to_draw);
-        let roots: Vec<Id> =
-            (0..graph.len()).map(Id::from).filter(|&id| selection.is_live(id) && graph.node(id).op().is_some() && is_drawn(id)).collect();
+        let roots: Vec<Id> = (0..graph.len())
+            .map(Id::from)
+            .filter(|&id| selection.is_live(id) && graph.node(id).op().is_some() && is_drawn(id))
+            .collect();
         Self { choices, drawing: (!roots.is_empty()).then(|| draw(graph, selection, roots, is_drawn)) }
     }
 }

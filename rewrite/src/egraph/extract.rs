@@ -49,7 +49,11 @@ impl<'c> Selection<'c> {
         let mut references: Vec<u32> = choices.is_certain.iter().map(|&is_certain| is_certain.into()).collect();
         for id in (0..choices.len()).rev().map(Id::from).filter(|&id| choices.count(id) > 0) {
             if references[usize::from(id)] > 0 {
-                choices.way(id, picks[usize::from(id)]).1.iter().for_each(|&operand| references[usize::from(operand)] += 1);
+                choices
+                    .way(id, picks[usize::from(id)])
+                    .1
+                    .iter()
+                    .for_each(|&operand| references[usize::from(operand)] += 1);
             }
         }
         let steps_left = STEPS_PER_NODE * choices.len() as isize;

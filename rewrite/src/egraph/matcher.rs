@@ -174,7 +174,8 @@ impl Graph<'_> {
             for rule in set.candidates(op, shapes).filter(|rule| freedoms.contains(rule.needs)) {
                 if !rule.simplifies {
                     exploring.push(rule);
-                } else if self.search(rule, node, &mut found) && let Some(simpler) = self.replace(rule, node, &found[0])
+                } else if self.search(rule, node, &mut found)
+                    && let Some(simpler) = self.replace(rule, node, &found[0])
                 {
                     self.note_fired(rule.name, op, node, simpler);
                     return Some(simpler);
@@ -196,7 +197,8 @@ impl Graph<'_> {
     fn search(&self, rule: &'static Rule, root: &Node, found: &mut Matches) -> bool {
         found.clear();
         if let Term::Apply(op, imm, patterns) = rule.from {
-            Search { graph: self, rule, root, bindings: [Value::NONE; _], found }.solve_node(op, imm, patterns, root, None);
+            Search { graph: self, rule, root, bindings: [Value::NONE; _], found }
+                .solve_node(op, imm, patterns, root, None);
         }
         !found.is_empty()
     }

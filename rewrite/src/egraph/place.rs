@@ -74,7 +74,11 @@ impl Placer<'_, '_> {
             return Some(allowance);
         }
         let left = allowance.checked_sub(class.price.max(1))?;
-        self.graph.way(id, self.selection.pick(id)).1.iter().try_fold(left, |left, &operand| self.afford(operand, slot, left))
+        self.graph
+            .way(id, self.selection.pick(id))
+            .1
+            .iter()
+            .try_fold(left, |left, &operand| self.afford(operand, slot, left))
     }
 
     /// Where a class is computed, given that all its users have been placed.
@@ -144,7 +148,14 @@ pub(super) struct Schedule<'b> {
 }
 
 impl<'b> Schedule<'b> {
-    pub fn new(graph: &Graph, selection: &Selection, skeleton: &Skeleton, body: &Body, survey: &Survey, scratch: &'b Bump) -> Self {
+    pub fn new(
+        graph: &Graph,
+        selection: &Selection,
+        skeleton: &Skeleton,
+        body: &Body,
+        survey: &Survey,
+        scratch: &'b Bump,
+    ) -> Self {
         let (uses, last_uses) =
             (Vec::with_capacity(2 * body.len()), scratch.alloc_slice_fill_copy(graph.len(), u32::MAX));
         let mut placer = Placer { graph, selection, body, survey, uses, last_uses };
@@ -160,8 +171,9 @@ impl<'b> Schedule<'b> {
                 leaves[usize::from(class)] = first.as_const().map_or(home, Value::from);
                 continue;
             }
-            let chosen =
-                graph.picked(class, selection.pick(class)).map_or(Some(class), |other| (!other.is_alias).then_some(other.id));
+            let chosen = graph
+                .picked(class, selection.pick(class))
+                .map_or(Some(class), |other| (!other.is_alias).then_some(other.id));
             let inst =
                 chosen.map(|id| graph.node(id)).and_then(|node| Some((node.op()?, node.ty, node.imm, node.flags)));
             let operands = scratch.alloc_slice_copy(graph.way(class, selection.pick(class)).1);

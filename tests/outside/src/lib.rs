@@ -10,3 +10,11 @@ mod tools;
 
 pub use shirr_fuzz::Checked;
 pub use tools::*;
+
+/// What runs PTX: with the feature `gpu` the first CUDA device, and otherwise the executor.
+pub fn cuda_device() -> Checked<impl ptx_run::Device> {
+    #[cfg(feature = "gpu")]
+    return ptx_run::Gpu::open().map_err(|error| error.to_string());
+    #[cfg(not(feature = "gpu"))]
+    Ok(ptx_run::Executor::default())
+}

@@ -13,7 +13,7 @@ use shirr::ptx::{Kernel, ParameterKind};
 use shirr::{FloatMode, Module, Options, Target};
 use shirr_fuzz::file::{TestFile, test_files};
 use shirr_fuzz::ptx::{Compiled, Translation, check_file, check_seeded};
-use shirr_outside::{Checked, device, glsl, nvrtc};
+use shirr_outside::{Checked, cuda_device, device, glsl, nvrtc};
 
 /// Shaders that are GLSL after one prelude and CUDA after the other.
 const TWINS: [&str; 6] = ["integers", "floats", "memory", "warps", "textures", "surfaces"];
@@ -39,16 +39,6 @@ const WORKLOADS: [Workload; 6] = [
     Workload { name: "nbody", buffers: 2, shape: |n| ([n / 32, 1, 1], vec![8 * n - 3, HALF]) },
 ];
 
-#[cfg(feature = "gpu")]
-fn open() -> Checked<impl Device> {
-    ptx_run::Gpu::open().map_err(say)
-}
-
-#[cfg(not(feature = "gpu"))]
-fn open() -> Checked<impl Device> {
-    Ok(ptx_run::Executor::default())
-}
-
 fn main() -> std::io::Result<()> {
     let mut trials = Vec::from(TWINS.map(|name| Trial::test(format!("twins/{name}"), move || Ok(twin(name)?))));
     trials.extend(WORKLOADS.map(|load| Trial::test(format!("kernels/{}", load.name), move || Ok(load.check()?))));
@@ -71,7 +61,7 @@ fn read(name: &str) -> Checked<String> {
 }
 
 fn test_file(path: PathBuf) -> Checked<Completion> {
-    let (device, file) = (open()?, TestFile::open(&path)?);
+    let (device, file) = (cuda_device()?, TestFile::open(&path)?);
     let count = check_file(&device, &file)? + check_seeded(&device, &file)?;
     Ok(if count > 0 { Completion::Completed } else { Completion::ignored_with("it has nothing that a GPU can run") })
 }
@@ -89,7 +79,7 @@ fn agree(found: &[u8], expected: &[u8], tolerance: Option<f32>) -> Checked {
 }
 
 fn twin(name: &str) -> Checked {
-    let (device, text) = (open()?, read(&format!("twins/{name}.twin"))?);
+    let (device, text) = (cuda_device()?, read(&format!("twins/{name}.twin"))?);
     let spirv = glsl(&(read("twins/prelude.glsl")? + &text), "comp", &[])?;
     let options = Options { float: FloatMode::Strict, ..Options::new(Target::Ir) };
     let translation = Translation::new(&Module::from_spirv(&spirv).map_err(say)?, &options).map_err(say)?;
@@ -138,7 +128,7 @@ fn twin(name: &str) -> Checked {
 
 impl Workload {
     fn check(&self) -> Checked {
-        let (device, n) = (open()?, if cfg!(feature = "gpu") { 1024 } else { 32 });
+        let (device, n) = (cuda_device()?, if cfg!(feature = "gpu") { 1024 } else { 32 });
         let module = Module::from_wgsl(&read(&format!("kernels/{}.wgsl", self.name))?).map_err(say)?;
         let ((grid, scalars), mut random) = ((self.shape)(n), Random(3));
         let floats = |_| (0..n * n).flat_map(|_| (random.below(256) as f32 / 256.0).to_le_bytes()).collect();

@@ -10,7 +10,7 @@ use shirr::ir::interpret::{Comparison, Reference};
 use shirr_fuzz::generate::{Profile, Program};
 use shirr_fuzz::properties::{Property, compile};
 use shirr_fuzz::with_specs;
-use shirr_outside::{Checked, device, dxil, run_on, validate};
+use shirr_outside::{Checked, cuda_device, device, dxil, run_on, validate};
 
 type Check = fn(&Program, &Options, &Reference) -> Checked<Comparison>;
 
@@ -24,12 +24,12 @@ const TESTS: &[(&str, Profile, &[&str], Check)] = &[
     ("spirv-val", Profile::Interpreter, SPIRV, |program, options, _| {
         valid_spirv(program, options).map(|_| Comparison::Same)
     }),
-    ("lavapipe", Profile::Device, SPIRV, on_lavapipe),
+    ("vulkan", Profile::Device, SPIRV, on_vulkan),
     ("dxil-validator", Profile::Interpreter, DXIL, |program, options, _| {
         Ok(valid_dxil(program, options)?.map_or_else(Comparison::CannotRun, |_| Comparison::Same))
     }),
     ("dxil-spirv", Profile::Device, DXIL, through_dxil_spirv),
-    ("ptxas", Profile::Device, PTX, on_ptxas_and_the_executor),
+    ("cuda", Profile::Device, PTX, on_cuda),
 ];
 
 fn main() {
@@ -51,7 +51,7 @@ fn valid_spirv(program: &Program, options: &Options) -> Checked<Vec<u8>> {
     validate(&bytes).map(|()| bytes)
 }
 
-fn on_lavapipe(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
+fn on_vulkan(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
     // Left to itself, lavapipe drops a conversion to `f16` and back.
     let outputs = device::dispatch(&device::as_written(&valid_spirv(program, options)?), "main", &program.inputs)?;
     Ok(reference.judge(&Ok(outputs), false))
@@ -77,9 +77,10 @@ fn through_dxil_spirv(program: &Program, options: &Options, reference: &Referenc
     }
 }
 
-fn on_ptxas_and_the_executor(program: &Program, options: &Options, reference: &Reference) -> Checked<Comparison> {
-    let outcome = (shirr_fuzz::ptx::EXECUTE.check)(program, options, reference)?;
-    if outcome == Comparison::Same {
+fn on_cuda(program: &Program, options: &Options, _: &Reference) -> Checked<Comparison> {
+    let outcome = shirr_fuzz::ptx::execute(&cuda_device()?, program, options)?;
+    // A GPU's driver has assembled it already.
+    if outcome == Comparison::Same && !cfg!(feature = "gpu") {
         run_on(
             "ptxas",
             &["-O0", "-arch=sm_75", "-o", "out"],

@@ -36,11 +36,12 @@ fn check_file(path: &Path) -> Checked<Completion> {
         }
         let options = Options { entry: None, stage: None, constants: Vec::new(), ..section.options.clone() };
         for run in &runs {
-            match Kernel::new(&module, run)? {
-                Some(kernel) if run.inputs.subgroup_size == device::subgroup_size()? => execute(&kernel, &options)
+            let fitted = run.with_subgroup_size(&module, device::subgroup_size()?);
+            match fitted.as_ref().map_or(Ok(None), |run| Kernel::new(&module, run))? {
+                Some(kernel) => execute(&kernel, &options)
                     .map(|()| is_checked = true)
                     .map_err(|why| format!("{:?} {why}", run.start))?,
-                _ => is_left_out = true,
+                None => is_left_out = true,
             }
         }
     }

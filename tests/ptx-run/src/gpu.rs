@@ -3,7 +3,7 @@
 
 use std::ffi::c_void;
 use std::mem::zeroed;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUarray_format as Cell};
@@ -24,11 +24,15 @@ impl From<DriverError> for Error {
 impl Gpu {
     /// Opens the device, or says why there is none.
     pub fn open() -> Result<Self> {
-        // SAFETY: this only tries to load the driver's library.
-        if !unsafe { sys::is_culib_present() } {
-            fail!(Unsupported, "there is no CUDA driver");
-        }
-        Ok(Self(CudaContext::new(0)?))
+        // A context is slow to make, so it lasts as long as the process.
+        static CONTEXT: LazyLock<Result<Arc<CudaContext>>> = LazyLock::new(|| {
+            // SAFETY: this only tries to load the driver's library.
+            if !unsafe { sys::is_culib_present() } {
+                fail!(Unsupported, "there is no CUDA driver");
+            }
+            Ok(CudaContext::new(0)?)
+        });
+        CONTEXT.clone().map(Self)
     }
 }
 

@@ -35,12 +35,13 @@ pub fn file(path: &Path) -> Checked<Completion> {
         is_checked |= compile(&file.module().map_err(|error| error.to_string())?, &section.options)?.is_ok();
         for run in &file.runs(&module, section)? {
             let (Start::Entry(name) | Start::Call(name, _)) = &run.start;
+            let fitted = run.with_subgroup_size(&module, device::subgroup_size()?);
             let outcome = match (
                 LEFT_OUT.iter().find(|row| path.ends_with(row.0) && row.1 == name),
-                Kernel::new(&module, run)?,
+                fitted.as_ref().map_or(Ok(None), |run| Kernel::new(&module, run))?,
             ) {
                 (Some((_, _, why)), _) => Err(why.to_string()),
-                (_, Some(kernel)) if run.inputs.subgroup_size == device::subgroup_size()? => {
+                (_, Some(kernel)) => {
                     execute(&kernel, &section.options).map_err(|why| format!("{:?} {why}", run.start))?
                 }
                 _ => Err("not every run suits the device".into()),
