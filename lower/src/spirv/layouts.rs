@@ -4,8 +4,8 @@
 //! value is copied from one to the other where it has to cross.
 
 use hashbrown::HashMap;
-use shirr_ir::spirv::{Capability, Decoration, StorageClass};
-use shirr_ir::{Algebra, Const, Constant, Copier, Decorations, EntityRef, Module, Op, Type, TypeData, Types, Value};
+use shirr_ir::spirv::{self, Capability, Decoration, StorageClass};
+use shirr_ir::{Algebra, Const, Constant, Copier, Decorations, EntityRef, Module, Op, Opaque, Operand, Type, TypeData, Types, Value};
 
 /// Whether a decoration of a struct or member belongs to an explicit layout.
 pub fn is_layout(decoration: Decoration) -> bool {
@@ -171,9 +171,17 @@ impl Retyper {
     /// Copies an instruction. What is loaded keeps its plain type for as long as it is only taken apart or stored.
     fn retype(&mut self, copier: &mut Copier, value: Value) {
         let (inst, mut args) = (copier.old[value], copier.args(value));
+        let opaque = matches!(inst.op, Op::Opaque | Op::OpaqueExit | Op::Note)
+            .then(|| copier.module.opaques[Opaque::from_u32(inst.imm)].clone());
+        // An unusual decoration or operand makes even these opaque.
+        let op = match opaque.as_ref().map(|opaque| opaque.opcode) {
+            Some(spirv::Op::Load) => Op::Load,
+            Some(spirv::Op::Store) => Op::Store,
+            _ => inst.op,
+        };
         copier.stand_in_for(value);
         for (index, &old) in copier.old.args(value).iter().enumerate() {
-            let wanted = match (inst.op, index) {
+            let wanted = match (op, index) {
                 (Op::Extract, _) => continue,
                 (Op::CopyLogical, _) if copier.type_of(args[0]) == inst.ty => return copier.set(value, args[0]),
                 (Op::CopyLogical, _) => continue,
@@ -185,12 +193,20 @@ impl Retyper {
             };
             args[index] = self.convert(copier, args[index], wanted);
         }
-        let ty = match inst.op {
+        let ty = match op {
             Op::Load => copier.pointee(args[0]).1,
             Op::Extract => copier.module.types.part(copier.type_of(args[0]), inst.imm).unwrap_or(inst.ty),
             _ => self.pointer(copier.module, inst.ty),
         };
         let new = copier.copy_with(value, &args);
         copier.body[new].ty = ty.signless();
+        if let Some(mut opaque) = opaque {
+            let declared = opaque.operands.iter_mut().filter_map(|it| if let Operand::Arg(ty) = it { Some(ty) } else { None });
+            let found = args.iter().map(|&arg| copier.type_of(arg)).chain([ty]);
+            for (declared, found) in declared.chain(&mut opaque.result_type).zip(found) {
+                *declared = if declared.signless() == found.signless() { *declared } else { found };
+            }
+            copier.body[new].imm = copier.module.opaques.push(opaque).as_u32();
+        }
     }
 }
