@@ -124,8 +124,12 @@ impl Graph<'_> {
                 trivial_lanes: class.trivial_lanes.into(),
             }
         };
-        let args: SmallVec<[_; 4]> = node.args.iter().map(describe).collect();
-        self.context.model.price(&Candidate { op, ty: node.ty, imm: node.imm, args: &args, uniform })
+        let price = |args: &[_]| self.context.model.price(&Candidate { op, ty: node.ty, imm: node.imm, args, uniform });
+        match &node.args[..] {
+            [a] => price(&[describe(a)]),
+            [a, b] => price(&[describe(a), describe(b)]),
+            args => price(&args.iter().map(describe).collect::<SmallVec<[_; 4]>>()),
+        }
     }
 
     /// Where a node that a rule made ends the life of its last operand soonest. If all of a regrouped sum were computed

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::Context;
 use super::class::Class;
 use super::node::{Head, Node, args_from, class_of, handle};
+use super::polynomial::Monomial;
 use crate::rule::CONSTANT_SHAPE;
 use crate::{Cost, Facts, Freedoms, UNAVAILABLE};
 
@@ -58,6 +59,8 @@ pub(super) struct Graph<'a> {
     pub flags: Flags,
     /// The nodes that are being rewritten and have yet to be added, outermost first.
     pending: Vec<Node>,
+    /// Room for a polynomial.
+    pub spare_terms: Vec<Monomial>,
     /// How many rules are being applied, one inside the other.
     depth: u32,
     /// How many of those only explore.
@@ -87,6 +90,7 @@ impl<'a> Graph<'a> {
             stretch: 0,
             flags: Flags::empty(),
             pending: Vec::new(),
+            spare_terms: Vec::new(),
             depth: 0,
             exploring: 0,
             budget: FIRST_BUDGET,
@@ -232,7 +236,8 @@ impl<'a> Graph<'a> {
         if matches!(op, Op::Normalize | Op::Dot) {
             self.offer_directions(op, node, offers);
         }
-        if self.regroups && self.exploring <= 1 {
+        // A dot product that exploring made is the outcome of a regrouping already.
+        if self.regroups && self.exploring <= u32::from(op != Op::Dot) {
             self.regroups = self.context.regroups_parts;
             self.regroup(op, node, offers);
             self.regroups = true;

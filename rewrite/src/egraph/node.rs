@@ -78,7 +78,13 @@ impl std::hash::Hash for Node {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         let op = self.op().map_or(u64::from(self.head == Head::Pinned) << 8, |op| op as u64);
         state.write_u64(op | u64::from(self.ty.as_u32()) << 9 | u64::from(self.imm ^ self.guard) << 32);
-        self.args.iter().for_each(|arg| arg.hash(state));
+        let word = |id: Id| usize::from(id) as u64;
+        match *self.args {
+            [] => {}
+            [a] => state.write_u64(word(a)),
+            [a, b] => state.write_u64(word(a) << 32 | word(b)),
+            ref args => args.hash(state),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use egg::Id;
 use shirr_ir::{Op, Type};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::graph::Graph;
 use super::moves::Source;
@@ -28,14 +28,31 @@ pub(super) struct Factor {
 #[derive(Clone, Debug)]
 pub(super) struct Monomial {
     pub coefficient: f64,
-    pub factors: SmallVec<[Factor; 4]>,
+    pub factors: Factors,
 }
 
-pub(super) type Polynomial = SmallVec<[Monomial; 2]>;
+pub(super) type Factors = SmallVec<[Factor; 6]>;
 
 impl Monomial {
     fn constant(coefficient: f64) -> Self {
         Self { coefficient, factors: SmallVec::new() }
+    }
+
+    #[inline]
+    pub fn of(factor: Factor) -> Self {
+        Self { coefficient: 1.0, factors: Factors::from_buf_and_len([factor; _], 1) }
+    }
+
+    /// Multiplies by another, unless a coefficient is so large or small that its place must be on purpose.
+    fn multiply(&mut self, other: &Self) -> Option<()> {
+        let is_extreme = |size: f64| size > LARGEST_COEFFICIENT || (size != 0.0 && size < 1.0 / LARGEST_COEFFICIENT);
+        let product = self.coefficient * other.coefficient;
+        if [self.coefficient, other.coefficient, product].map(f64::abs).into_iter().any(is_extreme) {
+            return None;
+        }
+        self.coefficient = product;
+        other.factors.iter().for_each(|&factor| self.factors.push(factor));
+        Some(())
     }
 
     pub fn is_scaled(&self) -> bool {
@@ -66,6 +83,8 @@ pub(super) enum Reach {
 /// Opens the sums and products under one root.
 pub(super) struct Flattener<'f, 'a> {
     graph: &'f Graph<'a>,
+    /// A stack. Reading a value pushes its terms, so reading two in a row leaves their sum.
+    terms: &'f mut Vec<Monomial>,
     root: &'f Node,
     reach: Reach,
     /// Whether to open what others use too, if it only scales. That pays if they all do.
@@ -79,41 +98,36 @@ pub(super) struct Flattener<'f, 'a> {
     pub further: Option<Reach>,
 }
 
-fn negated(mut terms: Polynomial) -> Polynomial {
-    terms.iter_mut().for_each(|term| term.coefficient = -term.coefficient);
-    terms
-}
-
-fn sum(mut a: Polynomial, b: Polynomial) -> Polynomial {
-    a.extend(b);
-    a
-}
-
 impl<'f, 'a> Flattener<'f, 'a> {
-    pub fn new(graph: &'f Graph<'a>, root: &'f Node, reach: Reach, opens_shared: bool) -> Self {
-        Self { graph, root, reach, opens_shared, saw_shared: false, opened: 0, has_merged: false, further: None }
+    pub fn new(graph: &'f Graph<'a>, terms: &'f mut Vec<Monomial>, root: &'f Node, reach: Reach, opens_shared: bool) -> Self {
+        Self { graph, terms, root, reach, opens_shared, saw_shared: false, opened: 0, has_merged: false, further: None }
     }
 
-    /// The root as a sum of distinct monomials. `None` if any would cancel, since that is always written on purpose.
-    pub fn flatten(&mut self) -> Option<Polynomial> {
-        let mut collected = Polynomial::new();
-        for mut term in self.node(self.root, None, Reach::Terms)? {
+    /// Leaves the root in the stack as a sum of distinct monomials. `None` if any would cancel, since that is always
+    /// written on purpose.
+    pub fn flatten(&mut self) -> Option<()> {
+        self.terms.clear();
+        self.node(self.root, None, Reach::Terms)?;
+        let mut distinct = 0;
+        for index in 0..self.terms.len() {
+            let (earlier, [term, ..]) = self.terms.split_at_mut(index) else { break };
             term.factors.sort_unstable();
             if term.factors.windows(2).any(|pair| pair[0].id == pair[1].id && pair[0].divides != pair[1].divides) {
                 return None;
             }
-            match collected.iter_mut().find(|other| other.factors == term.factors) {
-                Some(other) => {
-                    let sum = other.coefficient + term.coefficient;
-                    let largest = other.coefficient.abs().max(term.coefficient.abs());
-                    let least = if term.factors.is_empty() { largest / 64.0 } else { largest };
-                    other.coefficient = Some(sum).filter(|sum| sum.abs() >= least)?;
-                    self.has_merged = true;
-                }
-                None => collected.push(term),
+            if let Some(other) = earlier[..distinct].iter_mut().find(|other| other.factors == term.factors) {
+                let sum = other.coefficient + term.coefficient;
+                let largest = other.coefficient.abs().max(term.coefficient.abs());
+                let least = if term.factors.is_empty() { largest / 64.0 } else { largest };
+                other.coefficient = Some(sum).filter(|sum| sum.abs() >= least)?;
+                self.has_merged = true;
+            } else {
+                self.terms.swap(distinct, index);
+                distinct += 1;
             }
         }
-        Some(collected)
+        self.terms.truncate(distinct);
+        Some(())
     }
 
     /// Whether something that takes `needed` may be opened now.
@@ -124,43 +138,51 @@ impl<'f, 'a> Flattener<'f, 'a> {
         needed <= self.reach
     }
 
-    /// A value, or one lane of it. Opening a sum here takes the reach `sums`; `None` forbids it.
-    fn value(&mut self, id: Id, lane: Option<u8>, sums: Option<Reach>) -> Polynomial {
-        let graph = self.graph;
+    /// Pushes a value, or one lane of it, and tells where its terms start. Opening a sum here takes the reach `sums`;
+    /// `None` forbids it.
+    fn value(&mut self, id: Id, lane: Option<u8>, sums: Option<Reach>) -> usize {
+        let (graph, start) = (self.graph, self.terms.len());
         let (id, lane) = match lane.filter(|_| graph[id].ty.is_vector()).map(|lane| graph.trace(id, lane.into())) {
-            Some(Source::Known(bits)) if let Some(constant) = self.constant(graph[id].ty, bits) => return constant,
+            Some(Source::Known(bits)) if self.constant(graph[id].ty, bits) => return start,
             Some(Source::Scalar(id)) => (id, None),
             Some(Source::Lane(id, lane)) => (id, Some(lane as u8)),
             Some(_) => (id, lane),
             None => (id, None),
         };
-        let (class, node) = (&graph[id], graph.node(id));
-        if let Some(constant) =
-            class.facts.known().filter(|_| class.is_number).and_then(|bits| self.constant(class.ty, bits))
-        {
-            return constant;
+        let class = &graph[id];
+        if class.is_number && class.facts.known().is_some_and(|bits| self.constant(class.ty, bits)) {
+            return start;
         }
-        let opened =
-            self.may_open(id, node, sums).then(|| self.node(node, lane, sums.unwrap_or(Reach::Everything))).flatten();
-        let opened = opened.or_else(|| self.factored(id, lane));
-        let is_vector = class.ty.is_vector() && lane.is_none();
-        let whole = || {
-            smallvec![Monomial { coefficient: 1.0, factors: smallvec![Factor { id, lane, divides: false, is_vector }] }]
-        };
-        opened.filter(|terms| sums.is_some() || terms.len() == 1).unwrap_or_else(whole)
+        let is_open = self.open(id, graph.node(id), lane, sums)
+            || self.as_product(id).is_some_and(|product| self.open(id, product, lane, None));
+        if !is_open || (sums.is_none() && self.terms.len() > start + 1) {
+            self.terms.truncate(start);
+            let is_vector = class.ty.is_vector() && lane.is_none();
+            self.terms.push(Monomial::of(Factor { id, lane, divides: false, is_vector }));
+        }
+        start
+    }
+
+    /// Pushes the terms of a node of the class `id`, or nothing.
+    fn open(&mut self, id: Id, node: &Node, lane: Option<u8>, sums: Option<Reach>) -> bool {
+        let start = self.terms.len();
+        let is_open = self.may_open(id, node, sums) && self.node(node, lane, sums.unwrap_or(Reach::Everything)).is_some();
+        if !is_open {
+            self.terms.truncate(start);
+        }
+        is_open
     }
 
     /// What stays whole may have been found to be a product, whose factors are worth having.
-    fn factored(&mut self, id: Id, lane: Option<u8>) -> Option<Polynomial> {
+    fn as_product(&self, id: Id) -> Option<&'f Node> {
         let graph = Some(self.graph).filter(|graph| graph[id].uses <= 1 && graph.node(id).op() != Some(Op::FMul))?;
-        let mut others = graph.alternatives(id).iter().map(|other| graph.node(other.id));
-        let product = others.find(|other| other.op() == Some(Op::FMul))?;
-        self.may_open(id, product, None).then(|| self.node(product, lane, Reach::Everything))?
+        graph.alternatives(id).iter().map(|other| graph.node(other.id)).find(|other| other.op() == Some(Op::FMul))
     }
 
-    fn constant(&self, ty: Type, bits: u64) -> Option<Polynomial> {
-        let number = ty.scalar()?.decode(bits);
-        number.is_finite().then(|| smallvec![Monomial::constant(number)])
+    /// Pushes a constant, if it is finite.
+    fn constant(&mut self, ty: Type, bits: u64) -> bool {
+        let number = ty.scalar().map(|scalar| scalar.decode(bits)).filter(|number| number.is_finite());
+        number.map(|number| self.terms.push(Monomial::constant(number))).is_some()
     }
 
     fn may_open(&mut self, id: Id, node: &Node, sums: Option<Reach>) -> bool {
@@ -207,76 +229,89 @@ impl<'f, 'a> Flattener<'f, 'a> {
         product.args.iter().any(|&arg| self.graph[arg].is_number || self.graph.first_as(arg, Op::Splat).is_some())
     }
 
-    /// `sums` is the reach that opening a sum in the node's own place takes.
-    fn node(&mut self, node: &Node, lane: Option<u8>, sums: Reach) -> Option<Polynomial> {
-        let mut operand = |at: usize| self.value(node.args[at], lane, Some(sums));
-        Some(match node.op()? {
-            Op::Splat => self.value(node.args[0], None, Some(sums).filter(|&sums| sums < Reach::Everything)),
-            Op::FNeg => negated(operand(0)),
-            Op::FAdd => sum(operand(0), operand(1)),
-            Op::FSub => sum(operand(0), negated(operand(1))),
-            Op::FMul => self.product(node.args[0], node.args[1], lane, sums)?,
-            Op::Fma => sum(operand(2), self.product(node.args[0], node.args[1], lane, sums)?),
+    /// Pushes a node's terms. `sums` is the reach that opening a sum in the node's own place takes.
+    fn node(&mut self, node: &Node, lane: Option<u8>, sums: Reach) -> Option<()> {
+        let args = &node.args[..];
+        let mut operand = |at: usize| self.value(args[at], lane, Some(sums));
+        match node.op()? {
+            Op::Splat => _ = self.value(args[0], None, Some(sums).filter(|&sums| sums < Reach::Everything)),
+            Op::FAdd => _ = [operand(0), operand(1)],
+            Op::FNeg | Op::FSub => {
+                let last = (0..args.len()).map(operand).last()?;
+                self.negate(last);
+            }
+            Op::FMul => self.product(args[0], args[1], lane, sums)?,
+            Op::Fma => {
+                operand(2);
+                self.product(args[0], args[1], lane, sums)?;
+            }
             Op::FDiv => {
-                let (dividend, mut divisor) =
-                    (self.value(node.args[0], lane, None), self.value(node.args[1], lane, None));
+                let (dividend, at) = (self.value(args[0], lane, None), self.value(args[1], lane, None));
+                let divisor = &mut self.terms[at];
                 // A quotient in a divisor stays whole: turning it over would move where it overflows.
-                if divisor[0].coefficient == 0.0 || divisor[0].factors.iter().any(|factor| factor.divides) {
+                if divisor.coefficient == 0.0 || divisor.factors.iter().any(|factor| factor.divides) {
                     return None;
                 }
-                divisor[0].coefficient = 1.0 / divisor[0].coefficient;
-                divisor[0].factors.iter_mut().for_each(|factor| factor.divides = true);
-                self.multiply(dividend, &divisor)?
+                divisor.coefficient = 1.0 / divisor.coefficient;
+                divisor.factors.iter_mut().for_each(|factor| factor.divides = true);
+                self.multiply(dividend, at)?;
             }
             Op::Dot => {
-                let mut lanes = 0..self.graph[node.args[0]].ty.lanes() as u8;
-                lanes.try_fold(Polynomial::new(), |total, lane| {
-                    Some(sum(total, self.product(node.args[0], node.args[1], Some(lane), sums)?))
-                })?
+                let mut lanes = 0..self.graph[args[0]].ty.lanes() as u8;
+                lanes.try_for_each(|lane| self.product(args[0], args[1], Some(lane), sums))?;
             }
             Op::MatrixTimesVector => {
-                let columns = self.graph.first_as(node.args[0], Op::Construct)?;
-                columns.iter().zip(0..).try_fold(Polynomial::new(), |total, (&column, index)| {
+                for (&column, index) in self.graph.first_as(args[0], Op::Construct)?.iter().zip(0..) {
                     let column = self.value(column, lane, Some(Reach::Everything));
-                    let weight = self.value(node.args[1], Some(index), None);
-                    Some(sum(total, self.multiply(column, &weight)?))
-                })?
+                    let weight = self.value(args[1], Some(index), None);
+                    self.multiply(column, weight)?;
+                }
             }
+            // `from + (to - from) * share`
             Op::Mix => {
-                let (from, to, share) = (operand(0), operand(1), self.value(node.args[2], lane, None));
-                let step = self.multiply(sum(to, negated(from.clone())), &share)?;
-                sum(from, step)
+                let (from, to, again) = (operand(0), operand(1), self.terms.len());
+                self.terms.extend_from_within(from..to);
+                self.negate(again);
+                let share = self.value(args[2], lane, None);
+                self.multiply(to, share)?;
             }
             _ => return None,
-        })
+        }
+        Some(())
     }
 
-    fn product(&mut self, a: Id, b: Id, lane: Option<u8>, sums: Reach) -> Option<Polynomial> {
+    fn negate(&mut self, start: usize) {
+        self.terms[start..].iter_mut().for_each(|term| term.coefficient = -term.coefficient);
+    }
+
+    fn product(&mut self, a: Id, b: Id, lane: Option<u8>, sums: Reach) -> Option<()> {
         let graph = self.graph;
         let sums_in = |id: Id, other: Id| match graph[other].is_number {
             true if lane.is_some() || graph[other].facts.known().is_some() => Some(sums.max(Reach::Constants)),
             _ => (id != other).then_some(Reach::Everything),
         };
         let (left, right) = (self.value(a, lane, sums_in(a, b)), self.value(b, lane, sums_in(b, a)));
-        self.multiply(left, &right)
+        self.multiply(left, right)
     }
 
-    fn multiply(&mut self, left: Polynomial, right: &[Monomial]) -> Option<Polynomial> {
-        if left.len() * right.len() > MAX_PRODUCT_TERMS {
+    /// Replaces the two sums on top of the stack, which start at `left` and `right`, with their product.
+    fn multiply(&mut self, left: usize, right: usize) -> Option<()> {
+        let (count, end) = (self.terms.len() - right, self.terms.len());
+        if (right - left) * count > MAX_PRODUCT_TERMS {
             return None;
         }
-        let mut product = Polynomial::new();
-        for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
-            let is_extreme =
-                |size: f64| size > LARGEST_COEFFICIENT || (size != 0.0 && size < 1.0 / LARGEST_COEFFICIENT);
-            if [a.coefficient, b.coefficient, a.coefficient * b.coefficient].map(f64::abs).into_iter().any(is_extreme) {
-                return None;
-            }
-            self.has_merged |= a.is_scaled() && b.is_scaled();
-            let mut factors = SmallVec::from_slice(&a.factors);
-            factors.extend_from_slice(&b.factors);
-            product.push(Monomial { coefficient: a.coefficient * b.coefficient, factors });
+        // The products take the place of the left sum, unless each of its terms is needed several times.
+        let first = if count == 1 { left } else { end };
+        for index in (left..right).filter(|_| count > 1) {
+            (0..count).for_each(|_| self.terms.extend_from_within(index..=index));
         }
-        Some(product)
+        for index in 0..(right - left) * count {
+            let [product, factor] = self.terms.get_disjoint_mut([first + index, right + index % count]).ok()?;
+            let merges = product.is_scaled() && factor.is_scaled();
+            product.multiply(factor)?;
+            self.has_merged |= merges;
+        }
+        if count == 1 { self.terms.truncate(right) } else { drop(self.terms.drain(left..end)) }
+        Some(())
     }
 }

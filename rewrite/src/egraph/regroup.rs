@@ -2,11 +2,11 @@
 
 use egg::Id;
 use shirr_ir::{Op, Type};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::graph::{Graph, Offers};
 use super::node::Node;
-use super::polynomial::{Factor, Flattener, Monomial, Polynomial, Reach};
+use super::polynomial::{Factor, Flattener, Monomial, Reach};
 use crate::Freedoms;
 
 /// How many uses a factor must have for products with it to be worth sharing.
@@ -28,10 +28,13 @@ impl Common {
     }
 
     fn is_in(self, term: &Monomial) -> bool {
-        Self::all_in(term).any(|common| common == self)
+        match self {
+            Self::Factor(factor) => term.coefficient != 0.0 && term.factors.contains(&factor),
+            Self::Coefficient(size) => !term.factors.is_empty() && term.coefficient.abs() == size,
+        }
     }
 
-    fn take_from(self, mut term: Monomial) -> Monomial {
+    fn take_from(self, term: &mut Monomial) {
         match self {
             Self::Factor(factor) if let Some(at) = term.factors.iter().position(|other| *other == factor) => {
                 term.factors.remove(at);
@@ -39,14 +42,13 @@ impl Common {
             Self::Factor(_) => {}
             Self::Coefficient(size) => term.coefficient /= size,
         }
-        term
     }
 
     /// What it saves most lanes to take out of the terms that have it.
     fn best_in(terms: &[Monomial]) -> Option<Self> {
         // Each thing, with how many terms have it and the last that does.
         let mut counts: SmallVec<[(Self, usize, usize); 16]> = SmallVec::new();
-        for (index, term) in terms.iter().enumerate().take_while(|_| terms.len() > 1) {
+        for (index, term) in Some(terms).filter(|terms| terms.len() > 1)?.iter().enumerate() {
             Self::all_in(term).for_each(|common| match counts.iter_mut().find(|known| known.0 == common) {
                 Some((_, count, last)) => *count += usize::from(std::mem::replace(last, index) != index),
                 None => counts.push((common, 1, index)),
@@ -75,45 +77,48 @@ impl Graph<'_> {
         if op == Op::MatrixTimesVector {
             self.distribute_map(node, offers);
         }
-        if self.offer_groupings(op, node, false, offers) {
-            self.offer_groupings(op, node, true, offers);
+        let mut terms = std::mem::take(&mut self.spare_terms);
+        if self.offer_groupings(op, node, false, &mut terms, offers) {
+            self.offer_groupings(op, node, true, &mut terms, offers);
         }
+        self.spare_terms = terms;
     }
 
     /// Flattens `node` with each reach that opens more, and offers what each gives. Returns whether opening shared
     /// products would give more.
-    fn offer_groupings(&mut self, op: Op, node: &Node, opens_shared: bool, offers: &mut Offers) -> bool {
+    fn offer_groupings(&mut self, op: Op, node: &Node, opens_shared: bool, terms: &mut Vec<Monomial>, offers: &mut Offers) -> bool {
         let mut any_shared = false;
         let mut next = Some(if matches!(op, Op::Dot | Op::Mix) { Reach::Constants } else { Reach::Terms });
         while let Some(reach) = next {
-            let mut flattener = Flattener::new(self, node, reach, opens_shared);
-            let Some(terms) = flattener.flatten() else { break };
+            let mut flattener = Flattener::new(self, terms, node, reach, opens_shared);
+            let Some(()) = flattener.flatten() else { break };
             let Flattener { opened, has_merged, further, saw_shared, .. } = flattener;
             (next, any_shared) = (further, any_shared || saw_shared);
             if (opened == 0 && op != Op::Dot) || (opens_shared && !saw_shared) {
                 continue;
             }
-            let has_common = Common::best_in(&terms).is_some();
+            let common = Common::best_in(terms);
             let is_chain = op != Op::Dot
                 && reach < Reach::Everything
                 && terms.len() > 2
                 && terms.iter().filter(|term| term.is_product()).count() > 1;
-            if (has_merged || is_chain || self.has_scalars_to_gather(&terms, node.ty))
-                && (reach < Reach::Everything || !has_common)
+            if (has_merged || is_chain || self.has_scalars_to_gather(terms, node.ty))
+                && (reach < Reach::Everything || common.is_none())
             {
                 let rule = if reach == Reach::Terms { "regroup" } else { "distribute" };
-                self.offer(rule, offers, |graph| graph.build_as(terms.clone(), node.ty));
+                self.offer(rule, offers, |graph| graph.build_as(terms, node.ty));
             }
             if terms.iter().any(|term| self.has_popular_pair(term)) {
                 self.offer("share_factors", offers, |graph| {
-                    let paired = terms.iter().map(|term| graph.pair_popular(term.clone(), node.ty.element()));
-                    paired.collect::<Option<_>>().and_then(|paired| graph.build_as(paired, node.ty))
+                    let mut paired = terms.clone();
+                    paired.iter_mut().try_for_each(|term| graph.pair_popular(term, node.ty.element()))?;
+                    graph.build_as(&paired, node.ty)
                 });
             }
-            if has_common {
+            if common.is_some() {
                 self.offer("factor", offers, |graph| {
-                    let factored = graph.factor_out(terms, node.ty.element())?;
-                    graph.build_as(factored, node.ty)
+                    graph.factor_out(terms, 0, common, node.ty.element())?;
+                    graph.build_as(terms, node.ty)
                 });
             }
         }
@@ -132,26 +137,25 @@ impl Graph<'_> {
         terms.iter().any(mixes) || (ty.is_vector() && terms.iter().filter(|term| !term.is_vector()).count() > 1)
     }
 
-    /// Takes common factors out, greedily. For powers of one variable this is Horner's scheme.
-    fn factor_out(&mut self, mut terms: Polynomial, element: Type) -> Option<Polynomial> {
-        while let Some(common) = Common::best_in(&terms) {
-            let (inner, rest): (Polynomial, _) = terms.into_iter().partition(|term| common.is_in(term));
-            let inner = self.factor_out(inner.into_iter().map(|term| common.take_from(term)).collect(), element)?;
-            let mut outer = match &inner[..] {
-                [only] => only.clone(),
-                _ => {
-                    let sum = self.build_sum(inner, element)?;
-                    Monomial { coefficient: 1.0, factors: smallvec![self.as_factor(sum)] }
-                }
-            };
-            match common {
-                Common::Factor(factor) => outer.factors.push(factor),
-                Common::Coefficient(size) => outer.coefficient *= size,
+    /// Takes common factors out of the terms from `start` on, greedily, and `first` first. For powers of one variable
+    /// this is Horner's scheme.
+    fn factor_out(&mut self, terms: &mut Vec<Monomial>, start: usize, mut first: Option<Common>, element: Type) -> Option<()> {
+        while let Some(common) = first.take().or_else(|| Common::best_in(&terms[start..])) {
+            terms[start..].sort_by_key(|term| common.is_in(term));
+            let inner = start + terms[start..].partition_point(|term| !common.is_in(term));
+            terms[inner..].iter_mut().for_each(|term| common.take_from(term));
+            self.factor_out(terms, inner, None, element)?;
+            if terms.len() > inner + 1 {
+                let sum = self.build_sum(&terms[inner..], element)?;
+                terms.truncate(inner);
+                terms.push(Monomial::of(self.as_factor(sum)));
             }
-            terms = rest;
-            terms.push(outer);
+            match common {
+                Common::Factor(factor) => terms[inner].factors.push(factor),
+                Common::Coefficient(size) => terms[inner].coefficient *= size,
+            }
         }
-        Some(terms)
+        Some(())
     }
 
     /// Whether a monomial has two factors that many others may have too, and a third.
@@ -164,20 +168,20 @@ impl Graph<'_> {
     }
 
     /// Multiplies the most used factors of a monomial first, in the hope that others share that product.
-    fn pair_popular(&mut self, mut term: Monomial, element: Type) -> Option<Monomial> {
-        if !self.has_popular_pair(&term) {
-            return Some(term);
+    fn pair_popular(&mut self, term: &mut Monomial, element: Type) -> Option<()> {
+        if !self.has_popular_pair(term) {
+            return Some(());
         }
         term.factors.sort_by_key(|factor| self.popularity(factor));
         let second = self.popularity(&term.factors[term.factors.len() - 2]);
         let own = term.factors.partition_point(|factor| self.popularity(factor) < second);
         if own > 0 {
             let coefficient = std::mem::replace(&mut term.coefficient, 1.0);
-            let shared =
-                self.build_product(Monomial { coefficient, factors: term.factors.drain(own..).collect() }, element)?;
+            let shared = self.build_product(coefficient, &term.factors[own..], element)?;
+            term.factors.truncate(own);
             term.factors.push(self.as_factor(shared));
         }
-        Some(term)
+        Some(())
     }
 
     fn as_factor(&self, id: Id) -> Factor {

@@ -2,31 +2,30 @@
 
 use egg::Id;
 use shirr_ir::{Algebra, Op, Type};
+use smallvec::SmallVec;
 
 use super::graph::Graph;
 use super::node::class_of;
-use super::polynomial::{Monomial, Polynomial};
+use super::polynomial::{Factor, Factors, Monomial};
 
 impl Graph<'_> {
     /// A polynomial in every lane of `ty`.
-    pub(super) fn build_as(&mut self, terms: Polynomial, ty: Type) -> Option<Id> {
+    pub(super) fn build_as(&mut self, terms: &[Monomial], ty: Type) -> Option<Id> {
         let sum = self.build_sum(terms, ty.element())?;
         Some(self.widen(sum, ty))
     }
 
     /// Scalars are added before vectors, and within each, products last so that every one can be fused. Older terms
     /// come first, since other sums may begin with them too.
-    pub(super) fn build_sum(&mut self, mut terms: Polynomial, element: Type) -> Option<Id> {
+    pub(super) fn build_sum(&mut self, terms: &[Monomial], element: Type) -> Option<Id> {
+        let mut terms = SmallVec::<[_; 8]>::from_iter(terms);
         terms.sort_by_key(|term| {
             (term.is_vector(), term.is_product(), term.factors.iter().map(|factor| factor.id).max())
         });
         let mut total: Option<(Id, bool)> = None;
-        for mut term in terms {
+        for term in terms {
             let is_negative = term.coefficient == -1.0 && !term.factors.is_empty();
-            if is_negative {
-                term.coefficient = 1.0;
-            }
-            let value = self.build_product(term, element)?;
+            let value = self.build_product(if is_negative { 1.0 } else { term.coefficient }, &term.factors, element)?;
             total = Some(match total {
                 None => (value, is_negative),
                 Some((sum, was_negative)) if was_negative == is_negative => {
@@ -48,24 +47,24 @@ impl Graph<'_> {
     }
 
     /// Constants are multiplied first, then scalars, then vectors; uniform ones before the others.
-    pub(super) fn build_product(&mut self, mut term: Monomial, element: Type) -> Option<Id> {
-        for factor in &mut term.factors {
+    pub(super) fn build_product(&mut self, scale: f64, factors: &[Factor], element: Type) -> Option<Id> {
+        let mut factors = Factors::from_slice(factors);
+        for factor in &mut factors {
             if let Some(lane) = factor.lane {
                 factor.id = self.make_as(Op::Extract, element, lane.into(), &[factor.id]);
             }
         }
-        term.factors.sort_by_key(|factor| {
+        factors.sort_by_key(|factor| {
             (factor.is_vector, !self[factor.id].is_number, factor.divides, !self[factor.id].uniform)
         });
-        let coefficient = self.coefficient(term.coefficient, element)?;
-        let mut product = Some(coefficient).filter(|_| term.coefficient != 1.0);
+        let mut product = if scale == 1.0 { None } else { Some(self.coefficient(scale, element)?) };
         // A constant vector takes the coefficient for nothing.
-        if let Some(factor) = term.factors.iter_mut().find(|factor| self[factor.id].is_number && !factor.divides)
-            && product.take().is_some()
+        if let Some(factor) = factors.iter_mut().find(|factor| self[factor.id].is_number && !factor.divides)
+            && let Some(coefficient) = product.take()
         {
             factor.id = self.combine(Op::FMul, factor.id, coefficient);
         }
-        for group in term.factors.chunk_by(|a, b| a.divides && b.divides && a.is_vector == b.is_vector) {
+        for group in factors.chunk_by(|a, b| a.divides && b.divides && a.is_vector == b.is_vector) {
             let operand =
                 group[1..].iter().fold(group[0].id, |operand, factor| self.combine(Op::FMul, operand, factor.id));
             product = Some(match (product, group[0].divides) {
@@ -77,7 +76,7 @@ impl Graph<'_> {
                 }
             });
         }
-        Some(product.unwrap_or(coefficient))
+        product.or_else(|| self.coefficient(1.0, element))
     }
 
     fn widen(&mut self, id: Id, ty: Type) -> Id {

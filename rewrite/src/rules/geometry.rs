@@ -12,7 +12,6 @@ pub(super) static RULES: RuleSet = rules! {
     transposed_row:    (VectorTimesMatrix x (Transpose a)) <=> (MatrixTimesVector a x), needs ROUNDING;
     transpose_twice:   (Transpose (Transpose a)) => a;
 
-    dot_scaled:        (Dot (FMul x (Splat z)) y) <=> (FMul (Dot x y) z), needs ROUNDING ZERO_SIGN;
     dot_normalized:    (Dot (Normalize x) y) <=> (FMul (Dot x y) (Rsqrt (Dot x x))), needs ROUNDING ZERO_SIGN;
     dot_of_sum:        (Dot (FAdd x z) y) <=> (FAdd (Dot x y) (Dot z y)), needs ROUNDING ZERO_SIGN;
     dot_negated:       (Dot (FNeg x) y) <=> (FNeg (Dot x y)), needs ZERO_SIGN;
