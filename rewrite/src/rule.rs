@@ -76,11 +76,9 @@ impl RuleSet {
         Self { rules, by_root, wants }
     }
 
-    /// The rules that could match `op` on operands of these shapes.
-    #[inline]
-    pub(crate) fn candidates(&self, op: Op, operands: Shapes) -> impl Iterator<Item = &'static Rule> {
-        let indices = set_bits(self.by_root[op as usize]);
-        indices.filter(move |&index| self.wants[index] & !operands == 0).map(|index| &self.rules[index])
+    /// The rules whose pattern starts with `op`, each with the shapes that it needs among the operands.
+    pub(crate) fn starting_with(&self, op: Op) -> impl Iterator<Item = (&'static Rule, Shapes)> {
+        set_bits(self.by_root[op as usize]).map(|index| (&self.rules[index], self.wants[index]))
     }
 }
 

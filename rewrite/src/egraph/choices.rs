@@ -27,6 +27,8 @@ pub(super) struct Choices {
     pub is_certain: Vec<bool>,
     /// The classes that have more than one way, in order.
     pub open: Vec<Id>,
+    /// The classes that have any, in order.
+    undecided: Vec<Id>,
     /// How many classes use each in the input.
     in_input: Vec<u32>,
     /// How many use it there, or would with some alternative.
@@ -54,6 +56,7 @@ impl Choices {
         let mut this = Self {
             is_certain: vec![false; size],
             open: Vec::new(),
+            undecided: Vec::new(),
             in_input: vec![0; size],
             users: vec![0; size],
             starts: Vec::with_capacity(size + 1),
@@ -68,7 +71,10 @@ impl Choices {
             this.starts.push(this.ways.len() as u32);
             let others = graph.alternatives(id).len();
             if this.users[usize::from(id)] > 0 && (others > 0 || !this.is_certain[usize::from(id)]) {
-                this.open.extend((others > 0).then_some(id));
+                this.undecided.push(id);
+                if others > 0 {
+                    this.open.push(id);
+                }
                 let weight = weight(graph, survey, id);
                 for pick in 0..=others as u8 {
                     let (price, operands) = graph.way(id, pick);
@@ -109,6 +115,17 @@ impl Choices {
         self.users.len()
     }
 
+    /// The classes that have ways, in order.
+    pub fn undecided(&self) -> impl DoubleEndedIterator<Item = Id> {
+        self.undecided.iter().copied()
+    }
+
+    /// The operands of all of a class's ways that are not certain.
+    pub fn all_operands(&self, id: Id) -> &[Id] {
+        let [from, to] = [0, 1].map(|next| self.ways[self.starts[usize::from(id) + next] as usize].operands as usize);
+        &self.operands[from..to]
+    }
+
     /// How many ways a class has; 0 if there is nothing to decide about it.
     #[inline]
     pub fn count(&self, id: Id) -> u8 {
@@ -138,7 +155,7 @@ impl Choices {
     /// For each class, the cheapest way if the cost of each operand that is not free is spread over all who might use it.
     pub fn cheapest_shares(&self, is_free: impl Fn(usize) -> bool) -> Vec<u8> {
         let (mut shares, mut picks) = (vec![0.0f32; self.len()], vec![0; self.len()]);
-        for index in (0..self.len()).filter(|&index| self.count(index.into()) > 0) {
+        for index in self.undecided().map(usize::from) {
             let cost = |pick: u8| {
                 let (price, operands) = self.way(index.into(), pick);
                 (price as f32 + operands.iter().map(|&id| shares[usize::from(id)]).sum::<f32>(), pick)

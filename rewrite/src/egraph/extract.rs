@@ -38,8 +38,8 @@ impl<'c> Selection<'c> {
         }
         let mut input = Self::new(choices, choices.near_input());
         let mut estimated = Self::new(choices, choices.cheapest_shares(|_| false));
-        input.improve();
-        estimated.improve();
+        input.improve(choices.open.clone());
+        estimated.improve(estimated.unsettled(&input.picks, &input.references));
         let better = better_patches(&input, &estimated);
         better.iter().for_each(|&id| input.picks[usize::from(id)] = estimated.pick(id));
         if better.is_empty() { input } else { Self::new(choices, input.picks) }
@@ -47,7 +47,7 @@ impl<'c> Selection<'c> {
 
     fn new(choices: &'c Choices, picks: Vec<u8>) -> Self {
         let mut references: Vec<u32> = choices.is_certain.iter().map(|&is_certain| is_certain.into()).collect();
-        for id in (0..choices.len()).rev().map(Id::from).filter(|&id| choices.count(id) > 0) {
+        for id in choices.undecided().rev() {
             if references[usize::from(id)] > 0 {
                 choices
                     .way(id, picks[usize::from(id)])
@@ -114,15 +114,31 @@ impl<'c> Selection<'c> {
         saving
     }
 
-    fn improve(&mut self) {
-        for _ in 0..SWEEPS {
-            let before = self.total;
-            self.choices.open.iter().for_each(|&id| self.choose(id, |_| 0));
-            self.retire_shared();
-            if self.total == before {
-                break;
+    /// Searches among the `open` classes, and then again around what that changed.
+    fn improve(&mut self, mut open: Vec<Id>) {
+        for sweep in 1..=SWEEPS {
+            let before = (sweep < SWEEPS).then(|| (self.total, self.picks.clone(), self.references.clone()));
+            open.iter().for_each(|&id| self.choose(id, |_| 0));
+            self.retire_shared(&open);
+            let Some((_, picks, references)) = before.filter(|before| before.0 != self.total) else { break };
+            open = self.unsettled(&picks, &references);
+        }
+    }
+
+    /// The open classes for which a search might end otherwise than it did with these picks and references.
+    fn unsettled(&self, picks: &[u8], references: &[u32]) -> Vec<Id> {
+        // Whether it costs something else now to gain or lose one use of a class.
+        let mut differs = vec![false; picks.len()];
+        let mut unsettled = Vec::new();
+        for (id, index) in self.choices.undecided().map(|id| (id, usize::from(id))) {
+            let (now, then) = (self.references[index], references[index]);
+            let is_new = self.picks[index] != picks[index] || self.choices.all_operands(id).iter().any(|&operand| differs[usize::from(operand)]);
+            differs[index] = now.min(2) != then.min(2) || (is_new && now <= 1);
+            if now > 0 && self.choices.count(id) > 1 && (is_new || then == 0) {
+                unsettled.push(id);
             }
         }
+        unsettled
     }
 
     /// Tries every way to get a live class's value, and takes the cheapest of those that leave the least `to_avoid`. Of
@@ -142,8 +158,8 @@ impl<'c> Selection<'c> {
 
     /// Tries to do without each shared class. That pays only once all its users have chosen otherwise, so no single
     /// change finds it.
-    fn retire_shared(&mut self) {
-        for group in self.shared_operands().chunk_by(|a, b| a.0 == b.0) {
+    fn retire_shared(&mut self, users: &[Id]) {
+        for group in self.shared_operands(users).chunk_by(|a, b| a.0 == b.0) {
             let (shared, before) = (group[0].0, self.total);
             if group.len() != self.references[usize::from(shared)] as usize {
                 continue;
@@ -163,10 +179,10 @@ impl<'c> Selection<'c> {
         }
     }
 
-    /// Each shared class, in order, with each user that has a choice. A user may reach it through classes that have none.
-    fn shared_operands(&mut self) -> Vec<(Id, Id)> {
+    /// Each shared class, in order, with each of `users` that it has. A user may reach it through classes that have none.
+    fn shared_operands(&mut self, users: &[Id]) -> Vec<(Id, Id)> {
         let mut pairs = Vec::new();
-        for &user in self.choices.open.iter().filter(|&&id| self.references[usize::from(id)] > 0) {
+        for &user in users.iter().filter(|&&id| self.references[usize::from(id)] > 0) {
             self.stack.extend(self.chosen(user).1);
             while let Some(id) = self.stack.pop() {
                 match self.references[usize::from(id)] {

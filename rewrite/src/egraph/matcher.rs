@@ -169,38 +169,36 @@ impl Graph<'_> {
         }
         let (shapes, freedoms) =
             (node.args.iter().fold(0, |shapes, &arg| shapes | self[arg].shapes), self.freedoms(node.flags));
-        let (mut exploring, mut found) = (SmallVec::<[_; 8]>::new(), Matches::new());
-        for set in &self.context.rules {
-            for rule in set.candidates(op, shapes).filter(|rule| freedoms.contains(rule.needs)) {
-                if !rule.simplifies {
-                    exploring.push(rule);
-                } else if self.search(rule, node, &mut found)
-                    && let Some(simpler) = self.replace(rule, node, &found[0])
-                {
-                    self.note_fired(rule.name, op, node, simpler);
-                    return Some(simpler);
-                }
+        let mut found = Matches::new();
+        for &(rule, wanted) in self.context.rules_for(op) {
+            if wanted & !shapes != 0 || !freedoms.contains(rule.needs) {
+                continue;
             }
-        }
-        for rule in exploring {
-            if self.may_explore() && self.search(rule, node, &mut found) {
-                for bindings in &found {
-                    offers.extend(self.replace(rule, node, bindings).map(|id| (id, rule.name)));
+            if !rule.simplifies && !self.may_explore() {
+                break;
+            }
+            self.search(rule, node, &mut found);
+            for bindings in &found {
+                match self.replace(rule, node, bindings) {
+                    Some(simpler) if rule.simplifies => {
+                        self.note_fired(rule.name, op, node, simpler);
+                        return Some(simpler);
+                    }
+                    other => offers.extend(other.map(|id| (id, rule.name))),
                 }
             }
         }
         None
     }
 
-    /// Replaces `found` with the ways in which a rule matches a node. Returns whether there are any.
+    /// Replaces `found` with the ways in which a rule matches a node.
     #[inline]
-    fn search(&self, rule: &'static Rule, root: &Node, found: &mut Matches) -> bool {
+    fn search(&self, rule: &'static Rule, root: &Node, found: &mut Matches) {
         found.clear();
         if let Term::Apply(op, imm, patterns) = rule.from {
             Search { graph: self, rule, root, bindings: [Value::NONE; _], found }
                 .solve_node(op, imm, patterns, root, None);
         }
-        !found.is_empty()
     }
 
     fn replace(&mut self, rule: &Rule, node: &Node, bindings: &Bindings) -> Option<Id> {

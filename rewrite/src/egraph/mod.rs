@@ -20,9 +20,11 @@ mod regroup;
 mod sums;
 mod survey;
 
+use std::cell::OnceCell;
+
 use bumpalo::Bump;
 use shirr_ir::spirv::Capability;
-use shirr_ir::{Body, Module, Scalar, Type, Watcher};
+use shirr_ir::{Body, Module, Op, Scalar, Type, Watcher};
 
 use self::choices::Choices;
 use self::explain::Explanation;
@@ -32,12 +34,14 @@ use self::place::Schedule;
 pub(crate) use self::polynomial::LARGEST_COEFFICIENT;
 use self::survey::Survey;
 use crate::memory::Memory;
-use crate::{CostModel, Freedoms, Level, RuleSet, Settings, float_freedoms, floats_are_ordinary, rules};
+use crate::rule::Shapes;
+use crate::{CostModel, Freedoms, Level, Rule, Settings, float_freedoms, floats_are_ordinary, rules};
 
 /// What stays the same for every function of a module.
 struct Context<'a> {
     model: &'a dyn CostModel,
-    rules: Vec<&'static RuleSet>,
+    /// For each op that has been met, what [`Self::rules_for`] gives.
+    rules: [OnceCell<Vec<(&'static Rule, Shapes)>>; Op::ALL.len()],
     /// Only a watcher that watches rules.
     watcher: Option<&'a dyn Watcher>,
     memory: Memory,
@@ -59,6 +63,17 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// The rules that the module allows and that start with `op`: those that simplify, then those that explore.
+    #[inline]
+    fn rules_for(&self, op: Op) -> &[(&'static Rule, Shapes)] {
+        self.rules[op as usize].get_or_init(|| {
+            let all = self.model.rules().iter().chain(rules::ALL).flat_map(|set| set.starting_with(op));
+            let mut rules: Vec<_> = all.filter(|(rule, _)| self.freedoms.contains(rule.needs)).collect();
+            rules.sort_by_key(|(rule, _)| !rule.simplifies);
+            rules
+        })
+    }
+
     fn may_compute(&self, ty: Type) -> bool {
         ty.scalar().is_some_and(|scalar| !self.off_limits[scalar as usize])
     }
@@ -88,7 +103,7 @@ pub(crate) fn run(
     };
     let context = Context {
         model,
-        rules: model.rules().iter().chain(rules::ALL).copied().collect(),
+        rules: [const { OnceCell::new() }; _],
         watcher: watcher.watches_rules().then_some(watcher),
         memory: Memory::new(module),
         freedoms: float_freedoms(module, settings.float),
