@@ -180,6 +180,28 @@ impl Body {
         (inst.first_arg, inst.arg_count) = args;
     }
 
+    /// Keeps those of an instruction's operands whose place in `stays` is true.
+    pub fn retain_args(&mut self, value: Value, stays: &[bool]) {
+        let (args, mut count) = (self.args_mut(value), 0);
+        for index in (0..args.len()).filter(|&index| stays[index]) {
+            args[count] = args[index];
+            count += 1;
+        }
+        self[value].arg_count = count as u16;
+    }
+
+    /// Puts an instruction in the place of an earlier one, with `map` applied to its operands and to the region that it
+    /// names. This is about twice as fast as copying it to a new body.
+    #[inline]
+    pub fn move_back(&mut self, from: Value, to: Value, map: impl Fn(Value) -> Value) {
+        let mut inst = self[from];
+        if inst.op.names_region() {
+            inst.imm = map(inst.region()).0;
+        }
+        self.args_mut(from).iter_mut().for_each(|arg| *arg = map(*arg));
+        (self[to], self.origins[to.index()]) = (inst, self.origin(from));
+    }
+
     /// Drops every instruction from `value` on.
     pub fn truncate(&mut self, value: Value) {
         self.insts.truncate(value.index());

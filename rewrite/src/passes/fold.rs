@@ -12,6 +12,13 @@ const INSERTS_SEARCHED: usize = 16;
 /// A constant or an earlier value that equals `op` on `args`.
 #[inline]
 pub fn fold(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
+    // Most instructions end here, without a call.
+    let moves_data = matches!(op, Op::Extract | Op::Construct | Op::Select | Op::And | Op::Or);
+    let is_hopeless = !moves_data && if op == Op::Access { args.len() > 1 } else { args.first().is_some_and(|arg| arg.is_local()) };
+    if is_hopeless { None } else { fold_slowly(module, body, op, ty, imm, args) }
+}
+
+fn fold_slowly(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
     let splat = |value: Value| module.constants.as_splat(value.as_const()?);
     let simpler = match (op, args) {
         (Op::Extract, _) if is_storage_only(module, ty) => return None,

@@ -19,6 +19,8 @@ pub struct Flow {
     edges: Lists<Value>,
     /// Itself for an instruction that is kept, [`Value::NONE`] for one that is not, or the value that replaces it.
     fates: Vec<Value>,
+    /// Each `end` that has results, in order.
+    ends: Vec<Value>,
     last_terminator: Value,
     /// Whether a region changed.
     pub reshaped: bool,
@@ -32,6 +34,7 @@ impl Flow {
             regions: Regions::new(body),
             edges: Lists::new(body),
             fates: vec![Value::NONE; body.len()],
+            ends: Vec::new(),
             last_terminator: Value::NONE,
             reshaped: false,
             unsettled: false,
@@ -59,6 +62,11 @@ impl Flow {
             value = fate;
         }
         value
+    }
+
+    /// The `end` that a result follows.
+    pub fn end_before(&self, result: Value) -> Value {
+        self.ends[self.ends.partition_point(|&end| end < result) - 1]
     }
 
     /// The exits or the continues of a region.
@@ -135,6 +143,7 @@ impl Flow {
             self.settle_params(module, body, region);
         }
         let (results, after) = (body.outputs(end), after_outputs(body, end));
+        self.ends.extend((results.len() > 0).then_some(end));
         self.thread_flag(module, body, region, after);
         let exits: Edges = self.edges(body, region, Op::Exit).collect();
         let dissolves = body[region].op == Op::Block && exits.iter().all(|&exit| exit == self.last_terminator);

@@ -12,44 +12,32 @@ use crate::passes::lists::Lists;
 ///
 /// `memory` is asked only what is volatile, which declarations alone decide.
 pub fn find(module: &Module, memory: &OnceCell<Memory>, body: &Body, flow: &Flow) -> Vec<bool> {
-    let mut marker = Marker {
-        body,
-        flow,
-        live: vec![false; body.len()],
-        pending: Vec::new(),
-        stores: Lists::new(body),
-        owners: Vec::with_capacity(body.len()),
-    };
-    let (mut reads, mut owner) = (Vec::new(), Value::NONE);
-    for (value, inst) in body.values().zip(body.insts()) {
-        if inst.op.effect() == Effect::Marker {
-            owner = value;
-        }
-        marker.owners.push(owner);
-        match (inst.op, inst.op.effect()) {
-            _ if !flow.is_kept(value) => {}
-            (Op::Store, _) if !MemoryFields(inst.imm).must_be_performed() => {
-                match body.base_pointer(body.args(value)[0]) {
-                    base if body.op_of(base) == Some(Op::Variable) => marker.stores.push(base, value),
-                    _ => marker.mark(value),
+    let (live, stores) = (vec![false; body.len()], Lists::new(body));
+    let mut marker = Marker { body, flow, live, stores, cursor: body.next_value(), late: Vec::new() };
+    let is_volatile = |read| memory.get_or_init(|| Memory::new(module)).source(module, body, read).is_volatile;
+    for (value, inst) in body.values().zip(body.insts()).rev() {
+        let is_needed = marker.live[value.index()]
+            || match (inst.op, inst.op.effect()) {
+                _ if !flow.is_kept(value) => false,
+                (Op::Store, _) if !MemoryFields(inst.imm).must_be_performed() => {
+                    let base = body.base_pointer(body.args(value)[0]);
+                    let is_local = body.op_of(base) == Some(Op::Variable);
+                    is_local.then(|| marker.stores.push(base, value)).is_none()
                 }
+                (Op::Load | Op::ImageRead, _) => is_volatile(value),
+                (Op::Param, _) => flow.regions.arm(value).is_none(),
+                (Op::Exit | Op::Unreachable, _) => false,
+                (_, effect) => matches!(effect, Effect::Effect | Effect::Terminator),
+            };
+        if is_needed {
+            (marker.live[value.index()], marker.cursor) = (true, value);
+            let mut next = Some(value);
+            while let Some(value) = next {
+                marker.mark_needs(value);
+                next = marker.late.pop();
             }
-            (Op::Load | Op::ImageRead, _) => reads.push(value),
-            (Op::Param, _) if owner == Value::NONE => marker.mark(value),
-            (Op::Exit | Op::Unreachable, _) => {}
-            (_, Effect::Effect | Effect::Terminator) => marker.mark(value),
-            _ => {}
         }
     }
-    marker.spread();
-    for read in reads {
-        if !marker.live[read.index()]
-            && memory.get_or_init(|| Memory::new(module)).source(module, body, read).is_volatile
-        {
-            marker.mark(read);
-        }
-    }
-    marker.spread();
     marker.live
 }
 
@@ -57,11 +45,12 @@ struct Marker<'a> {
     body: &'a Body,
     flow: &'a Flow,
     live: Vec<bool>,
-    pending: Vec<Value>,
     /// The stores into each local variable, which matter only once something else needs the variable.
     stores: Lists<Value>,
-    /// The last marker at or before each instruction.
-    owners: Vec<Value>,
+    /// How far back the walk has come.
+    cursor: Value,
+    /// What was found to be needed after the walk had passed it.
+    late: Vec<Value>,
 }
 
 impl Marker<'_> {
@@ -69,39 +58,43 @@ impl Marker<'_> {
     fn mark(&mut self, value: Value) {
         if let Some(live @ false) = self.live.get_mut(value.index()) {
             *live = true;
-            self.pending.push(value);
+            if value > self.cursor {
+                self.late.push(value);
+            }
         }
     }
 
-    fn spread(&mut self) {
+    #[inline]
+    fn mark_needs(&mut self, value: Value) {
         let Self { body, flow, .. } = *self;
-        while let Some(value) = self.pending.pop() {
-            if let Some(arm) = flow.regions.arm(value) {
-                self.mark(body.region_of(arm));
+        let arm = flow.regions.arm(value);
+        arm.inspect(|&arm| self.mark(arm));
+        match (body[value].op, arm) {
+            (Op::Param, Some(region)) => self.mark_output(region, Op::Continue, value.index() - region.index() - 1),
+            (Op::Result, _) => {
+                let end = flow.end_before(value);
+                self.mark_output(body[end].region(), Op::Exit, value.index() - end.index() - 1);
             }
-            let (op, owner) = (body[value].op, self.owners[value.index()]);
-            match op {
-                Op::Param if owner == Value::NONE => {}
-                Op::Param | Op::Result => {
-                    let (region, edge) = (body.region_of(owner), if op == Op::Param { Op::Continue } else { Op::Exit });
-                    self.mark(region);
-                    for edge in flow.edges(body, region, edge).chain((op == Op::Param).then_some(region)) {
-                        self.mark(flow.resolve(body.args(edge)[value.index() - owner.index() - 1]));
-                    }
-                }
-                Op::Variable => {
-                    for store in
-                        self.stores.of(value).filter(|store| !std::mem::replace(&mut self.live[store.index()], true))
-                    {
-                        self.pending.push(store);
-                    }
-                }
-                Op::Loop | Op::Exit | Op::Continue => {}
-                _ => body.args(value).iter().for_each(|&arg| self.mark(flow.resolve(arg))),
+            (Op::Variable, _) => {
+                let unmarked = |store: &Value| !std::mem::replace(&mut self.live[store.index()], true);
+                self.late.extend(self.stores.of(value).filter(unmarked));
             }
-            if op.opens_region() {
+            (Op::Else | Op::Case | Op::Default, _) => self.mark(body[value].region()),
+            (Op::Exit | Op::Continue, _) => {}
+            (op @ (Op::Block | Op::If | Op::Switch | Op::Loop), _) => {
+                body.args(value).iter().take(usize::from(op != Op::Loop)).for_each(|&arg| self.mark(flow.resolve(arg)));
                 flow.edges(body, value, Op::Exit).for_each(|exit| self.mark(exit));
             }
+            _ => body.args(value).iter().for_each(|&arg| self.mark(flow.resolve(arg))),
+        }
+    }
+
+    /// Marks a region, and what its exits or continues give at one position.
+    fn mark_output(&mut self, region: Value, edge: Op, position: usize) {
+        let Self { body, flow, .. } = *self;
+        self.mark(region);
+        for edge in flow.edges(body, region, edge).chain((edge == Op::Continue).then_some(region)) {
+            self.mark(flow.resolve(body.args(edge)[position]));
         }
     }
 }

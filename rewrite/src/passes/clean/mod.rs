@@ -1,15 +1,14 @@
 //! Removing what a function does not need.
 //!
 //! A round has three steps. [`flow`] walks forward, folding constants and regions and noting what can be reached;
-//! [`live`] works back from the effects; what is both reached and live is copied.
+//! [`live`] works back from the effects; what is both reached and live stays.
 
 mod flow;
 mod live;
 
 use std::cell::OnceCell;
 
-use shirr_ir::{Copier, Effect, Func, Module, Op, Value};
-use smallvec::SmallVec;
+use shirr_ir::{Body, Effect, Func, Module, Op, Value};
 
 use self::flow::Flow;
 use crate::Memory;
@@ -31,14 +30,10 @@ fn clean_function(module: &mut Module, memory: &OnceCell<Memory>, function: Func
         let mut body = std::mem::take(&mut module.functions[function].body);
         let flow = Flow::new(module, &mut body);
         let live = live::find(module, memory, &body, &flow);
-        if body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op))) {
-            module.functions[function].body = body;
-            return reshaped | flow.reshaped;
-        }
-        let mut copier = Copier::new(module, &body);
-        reshaped |= copy_live(&mut copier, &flow, &live) | flow.reshaped;
-        copier.builder.finish(function);
-        if !flow.unsettled {
+        let is_clean = body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op)));
+        reshaped |= flow.reshaped | (!is_clean && keep_live(&mut body, &flow, &live));
+        module.functions[function].body = body;
+        if is_clean || !flow.unsettled {
             break;
         }
     }
@@ -50,18 +45,18 @@ fn is_structure(op: Op) -> bool {
     matches!(op.effect(), Effect::Marker | Effect::Terminator) && !op.opens_region()
 }
 
-/// Returns whether a region was left out.
-fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
-    let (old, mut dropped_region) = (out.old, false);
-    let mut args: SmallVec<[Value; 8]> = SmallVec::new();
-    let mut next = Value::local(0);
-    while next < old.next_value() {
-        let (value, inst) = (next, old[next]);
+/// Closes the gaps between the instructions that stay. Returns whether a region was left out.
+fn keep_live(body: &mut Body, flow: &Flow, live: &[bool]) -> bool {
+    let (mut became, mut dropped_region) = (vec![Value::NONE; body.len()], false);
+    let get = |became: &[Value], old: Value| became.get(old.index()).copied().unwrap_or(old);
+    let (mut next, mut gap) = (Value::local(0), Value::local(0));
+    while next < body.next_value() {
+        let (value, inst) = (next, body[next]);
         next = value.offset(1);
         if !flow.is_kept(value) {
             // An operand that was read before its parameter was settled still names that.
             if inst.op == Op::Param && flow.is_replaced(value) {
-                out.set(value, out.get(flow.resolve(value)));
+                became[value.index()] = get(&became, flow.resolve(value));
             }
             continue;
         }
@@ -78,14 +73,10 @@ fn copy_live(out: &mut Copier, flow: &Flow, live: &[bool]) -> bool {
             Op::Exit => Some(flow.regions.end(inst.region())),
             _ => None,
         };
-        if let Some(marker) = fed {
-            let wanted = old.args(value).iter().zip(&live[marker.index() + 1..]).filter(|(_, is_live)| **is_live);
-            args.clear();
-            args.extend(wanted.map(|(&arg, _)| out.get(arg)));
-            out.copy_with(value, &args);
-        } else {
-            out.copy(value);
-        }
+        fed.inspect(|marker| body.retain_args(value, &live[marker.index() + 1..]));
+        body.move_back(value, gap, |old| get(&became, old));
+        (became[value.index()], gap) = (gap, gap.offset(1));
     }
+    body.truncate(gap);
     dropped_region
 }
