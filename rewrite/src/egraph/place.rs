@@ -194,7 +194,7 @@ impl<'b> Schedule<'b> {
                 placed[at].origin.name = body.origin(value).name;
             }
         }
-        placed.sort_by_key(|placed| placed.slot);
+        placed.sort_by_cached_key(|placed| placed.slot);
         Self { placed, leaves }
     }
 
