@@ -95,7 +95,7 @@ pub trait Algebra {
             Kind::Same => ty,
             _ => operands.iter().find_map(infer).unwrap_or(ty),
         };
-        let args: SmallVec<[Value; 4]> = (operands.iter().enumerate())
+        let args: SmallVec<Value, 4> = (operands.iter().enumerate())
             .map(|(index, operand)| self.term(operand, op.operand_type(index, ty, shared), variables))
             .collect();
         match op {

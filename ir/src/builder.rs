@@ -76,7 +76,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Closes `region`, and returns its results.
-    pub fn end(&mut self, region: Value, results: &[Type]) -> SmallVec<[Value; 4]> {
+    pub fn end(&mut self, region: Value, results: &[Type]) -> SmallVec<Value, 4> {
         self.mark(Op::End, region, &[]);
         results.iter().map(|&ty| self.push(Op::Result, ty, 0, &[])).collect()
     }
@@ -116,7 +116,7 @@ impl<'m> Builder<'m> {
             self.module.types.part(ty, index).expect("an index into a composite")
         });
         let ty = self.module.types.pointer(space, part);
-        let args: SmallVec<[Value; 8]> = [base].iter().chain(indices).copied().collect();
+        let args: SmallVec<Value, 8> = [base].iter().chain(indices).copied().collect();
         self.push(Op::Access, ty, 0, &args)
     }
 

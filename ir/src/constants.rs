@@ -12,7 +12,7 @@ ids! {
 }
 
 /// The parts of a composite constant, or the operands of a derived one.
-pub type Parts = SmallVec<[Const; 4]>;
+pub type Parts = SmallVec<Const, 4>;
 
 /// What a [`Const`] stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

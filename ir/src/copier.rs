@@ -37,7 +37,7 @@ impl<'m, 'old> Copier<'m, 'old> {
 
     /// What the operands of an old instruction have become.
     #[inline]
-    pub fn args(&self, old: Value) -> SmallVec<[Value; 8]> {
+    pub fn args(&self, old: Value) -> SmallVec<Value, 8> {
         // For one or two operands, this is shorter than `collect`.
         let mut args = SmallVec::new();
         self.old.args(old).iter().for_each(|&arg| args.push(self.get(arg)));

@@ -1,6 +1,6 @@
 //! The value of an op on known scalars, vectors and matrices. The folder and the interpreter share this.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{Algebra, FloatControls, LaneInputs, Meaning, Op, Shuffle, Type, Value};
 
@@ -10,7 +10,7 @@ pub struct Number {
     /// Its type.
     pub ty: Type,
     /// The bits of each lane, zero-extended; column after column for a matrix.
-    pub bits: SmallVec<[u64; 4]>,
+    pub bits: SmallVec<u64, 4>,
 }
 
 impl Number {
@@ -18,7 +18,7 @@ impl Number {
     #[inline]
     pub fn splat(ty: Type, bits: u64) -> Self {
         let mask = ty.scalar().map_or(0, |scalar| scalar.mask());
-        Self { ty: ty.signless(), bits: smallvec![bits & mask; (ty.lanes() * ty.columns()) as usize] }
+        Self { ty: ty.signless(), bits: smallvec::from_elem(bits & mask, (ty.lanes() * ty.columns()) as usize) }
     }
 
     /// The bits of each lane.
@@ -52,7 +52,7 @@ pub fn evaluate(op: Op, ty: Type, imm: u32, args: &[&Number]) -> Option<Number> 
         }
         (Meaning::Term(_) | Meaning::Built(_), _) => {
             let mut evaluator = Evaluator::default();
-            let args: SmallVec<[Value; 4]> = args.iter().map(|number| evaluator.constant(number)).collect();
+            let args: SmallVec<Value, 4> = args.iter().map(|number| evaluator.constant(number)).collect();
             let result = evaluator.expand(op, ty, imm, &args)?;
             return evaluator.take(result);
         }
@@ -102,7 +102,7 @@ impl Algebra for Evaluator {
                 let (wanted, defined) = known(yes).map_or((0, no), |_| (1, yes));
                 known(condition).filter(|mask| mask.bits.iter().all(|&bit| bit == wanted)).and(known(defined)).cloned()
             }
-            _ => args.iter().map(known).collect::<Option<SmallVec<[_; 4]>>>().and_then(|x| evaluate(op, ty, imm, &x)),
+            _ => args.iter().map(known).collect::<Option<SmallVec<_, 4>>>().and_then(|x| evaluate(op, ty, imm, &x)),
         };
         self.record(ty, number)
     }

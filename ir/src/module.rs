@@ -161,7 +161,7 @@ pub enum Operand {
 }
 
 /// A short list of operands.
-pub type Operands = SmallVec<[Operand; 1]>;
+pub type Operands = SmallVec<Operand, 1>;
 
 /// An instruction whose meaning shirr does not know.
 ///

@@ -2,6 +2,7 @@
 //!
 //! A vertex or fragment shader is compiled as a pipeline library, so that no other stage can simplify it. With Mesa's
 //! RADV and `RADV_FORCE_FAMILY`, no GPU is needed.
+#![expect(unsafe_code, reason = "Vulkan is a C interface")]
 
 use std::collections::BTreeMap;
 use std::error::Error;

@@ -83,7 +83,7 @@ impl Writer<'_> {
             return 0;
         }
         self.worklist.is_running = true;
-        let mut stack = smallvec::SmallVec::<[_; 8]>::from_slice(&[(item, false)]);
+        let mut stack = smallvec::SmallVec::<_, 8>::from([(item, false)]);
         while let Some((item, has_id)) =
             stack.pop().or_else(|| self.worklist.pointers.pop().or_else(|| self.worklist.later.pop()))
         {
@@ -181,7 +181,7 @@ impl Writer<'_> {
 
     fn declare_struct(&mut self, data: Struct, has_layout: bool, id: Id) {
         let data = &self.module.types.structs[data];
-        let mut words = Words::from_slice(&[id]);
+        let mut words = Words::from([id]);
         words.extend(data.members.iter().map(|member| self.ty(member.ty)));
         if !self.worklist.missing.is_empty() {
             return;
@@ -212,7 +212,7 @@ impl Writer<'_> {
         {
             return self.declare_opaque(constant, &module.opaques[opaque], id);
         }
-        let mut words = Words::from_slice(&[self.ty(ty), id]);
+        let mut words = Words::from([self.ty(ty), id]);
         if !ty.is_numeric() {
             // Only types may mention a pointer type that is merely announced.
             self.worklist.missing.append(&mut self.worklist.pointers);

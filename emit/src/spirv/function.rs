@@ -160,7 +160,7 @@ impl FunctionWriter<'_, '_> {
     fn block(&mut self, block: &Block) {
         let function = self.function;
         for phi in values(&block.phis) {
-            let mut words = Words::from_slice(&self.result(phi));
+            let mut words = Words::from(&self.result(phi));
             for (&operand, predecessor) in function.operands(phi).iter().zip(&block.predecessors) {
                 words.extend([self.operand(operand), self.first_label + predecessor]);
             }
@@ -186,7 +186,7 @@ impl FunctionWriter<'_, '_> {
     fn merge(&mut self, Merge { block, latch, hints }: Merge) {
         let mut words: Words = [block].into_iter().chain(latch).map(|label| self.first_label + label).collect();
         match hints.loop_control() {
-            Some(index) => words.extend_from_slice(&self.writer.module.loop_controls[index]),
+            Some(index) => words.extend(&self.writer.module.loop_controls[index]),
             None => words.push(hints.0),
         }
         self.put(if latch.is_some() { S::LoopMerge } else { S::SelectionMerge }, &words);
@@ -214,7 +214,7 @@ impl FunctionWriter<'_, '_> {
             }
             Branch::Switch(selector, cases) => {
                 let (selector, ty) = self.as_declared(*selector);
-                let mut words = Words::from_slice(&[selector, target(0)]);
+                let mut words = Words::from([selector, target(0)]);
                 for &(bits, slot) in cases {
                     words.extend(number(ty.scalar().unwrap_or(Scalar::U32), bits).chain([target(slot)]));
                 }

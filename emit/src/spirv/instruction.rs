@@ -57,7 +57,7 @@ impl FunctionWriter<'_, '_> {
                 self.last_pair = self.writer.new_id();
                 words.extend([self.writer.ty(ty), self.last_pair]);
             }
-            _ if inst.ty != Type::VOID || inst.op == Op::Call => words.extend_from_slice(&self.result(value)),
+            _ if inst.ty != Type::VOID || inst.op == Op::Call => words.extend(&self.result(value)),
             _ => {}
         }
         let start = words.len();
@@ -68,7 +68,7 @@ impl FunctionWriter<'_, '_> {
         let opcode = match (form, inst.op.info().spelling) {
             (Form::Core(opcode), _) => opcode,
             (_, Spelling::Glsl(number) | Spelling::GlslPart(number, _)) => {
-                words.insert_from_slice(start, &[self.writer.import(self.writer.program.glsl), number as u32]);
+                words.insert_from_slice_copy(start, &[self.writer.import(self.writer.program.glsl), number as u32]);
                 S::ExtInst
             }
             (_, Spelling::Subgroup(opcode)) => {
@@ -107,10 +107,8 @@ impl FunctionWriter<'_, '_> {
             Op::Load | Op::Store => {
                 let (fields, is_store) = (MemoryFields(inst.imm), inst.op == Op::Store);
                 if !fields.access().is_empty() {
-                    words.insert_many(
-                        start + 1 + usize::from(is_store),
-                        [fields.access().bits()].into_iter().chain(fields.alignment()),
-                    );
+                    let at = start + 1 + usize::from(is_store);
+                    words.splice(at..at, [fields.access().bits()].into_iter().chain(fields.alignment()));
                 }
                 if is_store { S::Store } else { S::Load }
             }
@@ -134,12 +132,12 @@ impl FunctionWriter<'_, '_> {
                 S::ArrayLength
             }
             Op::BallotCount => {
-                words.insert_from_slice(start, &[self.subgroup_scope(), inst.imm]);
+                words.insert_from_slice_copy(start, &[self.subgroup_scope(), inst.imm]);
                 S::GroupNonUniformBallotBitCount
             }
             Op::Reduce => {
                 let Reduction { combine, group } = Reduction::unpack(inst.imm).expect("a verified reduction");
-                words.insert_from_slice(start, &[self.subgroup_scope(), group as u32]);
+                words.insert_from_slice_copy(start, &[self.subgroup_scope(), group as u32]);
                 let (_, numeric, logical) =
                     Reduction::SPELLINGS.into_iter().find(|row| row.0 == combine).expect("a verified reduction");
                 logical.filter(|_| first.is_bool()).unwrap_or(numeric)

@@ -141,7 +141,7 @@ impl<'a> Writer<'a> {
 
     /// `before`, and then the words of module-level operands.
     fn operands(&mut self, before: &[u32], operands: &[Operand]) -> Words {
-        let mut words = Words::from_slice(before);
+        let mut words = Words::from(before);
         words.extend(operands.iter().map(|&operand| self.operand(operand)));
         words
     }
@@ -161,8 +161,8 @@ impl<'a> Writer<'a> {
     }
 
     fn decorate(&mut self, target: Id, kind: Decoration, literals: &[u32]) {
-        let mut words = Words::from_slice(&[target, kind as u32]);
-        words.extend_from_slice(literals);
+        let mut words = Words::from([target, kind as u32]);
+        words.extend(literals);
         self.sections.put(Section::Decorations, S::Decorate, &words);
     }
 

@@ -4,7 +4,7 @@ use shirr_ir::{Result, bail, spirv};
 use smallvec::SmallVec;
 
 /// The operands of one instruction.
-pub type Words = SmallVec<[u32; 12]>;
+pub type Words = SmallVec<u32, 12>;
 
 /// The parts of a module, in the order that SPIR-V asks for.
 #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ pub fn string(before: &[u32], text: &str) -> Words {
     let (whole, rest) = bytes.as_chunks();
     let mut last = [0; 4];
     last[..rest.len()].copy_from_slice(rest);
-    let mut words = Words::from_slice(before);
+    let mut words = Words::from(before);
     words.extend(whole.iter().chain([&last]).map(|&chunk| u32::from_le_bytes(chunk)));
     words
 }

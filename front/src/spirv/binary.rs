@@ -148,7 +148,7 @@ pub fn string(operands: &[u32]) -> Result<(Box<str>, &[u32])> {
     let last =
         operands.iter().position(|word| word >> 24 == 0).ok_or_else(|| error!(Invalid, "a string has no end"))?;
     let (words, rest) = operands.split_at(last + 1);
-    let mut bytes = SmallVec::<[[u8; 4]; 16]>::from_elem([0; 4], words.len());
+    let mut bytes: SmallVec<[u8; 4], 16> = smallvec::from_elem([0; 4], words.len());
     bytes.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
     let bytes = CStr::from_bytes_until_nul(bytes.as_flattened()).unwrap_or_default().to_bytes();
     Ok((str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Box::from), rest))

@@ -2,8 +2,8 @@
 
 use shirr_ir::spirv::{Capability, FunctionControl, Op as Opcode, StorageClass};
 use shirr_ir::{
-    Const, Constant, EntryPoint, Func, Function, GlobalVariable, Op, Parts, Place, Result, SpecConstant, Type, Value,
-    bail, error, grammar,
+    Const, Constant, EntryPoint, Func, Function, GlobalVariable, Op, Place, Result, SpecConstant, Type, Value, bail,
+    error, grammar,
 };
 
 use super::binary::{Instruction, exactly, number, split, string};
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
             }
             S::ConstantCompositeReplicateEXT | S::SpecConstantCompositeReplicateEXT => {
                 let ([part], Some(count)) = (exactly(operands)?, self.replica_count(ty)) else { return Ok(None) };
-                Constant::Composite(Parts::from_elem(self.ids.constant(part)?, count))
+                Constant::Composite(smallvec::from_elem(self.ids.constant(part)?, count))
             }
             S::SpecConstantOp => return self.derived_constant(ty, operands),
             _ => return Ok(None),

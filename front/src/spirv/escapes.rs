@@ -142,7 +142,7 @@ impl Escapes {
         if self.is_visible(value, user) {
             return copier.get(value);
         }
-        let args: SmallVec<[Value; 4]> =
+        let args: SmallVec<Value, 4> =
             copier.old.args(value).iter().map(|&arg| self.fetch(copier, arg, user)).collect();
         copier.copy_with(value, &args)
     }

@@ -192,7 +192,7 @@ impl<'r, 'a> Writer<'r, 'a> {
                 let scalar = out.type_of(out.body.args(opener)[0]).scalar();
                 let scalar = scalar.ok_or_else(|| error!(Invalid, "the selector is no integer"))?;
                 let values = self.graph.cases(edge).map(|bits| out.module.constants.scalar(scalar, bits).into());
-                let values: SmallVec<[Value; 4]> = values.collect();
+                let values: SmallVec<Value, 4> = values.collect();
                 out.mark(Op::Case, opener, &values)
             }
             _ => opener,
@@ -232,7 +232,7 @@ impl<'r, 'a> Writer<'r, 'a> {
 
     /// Opens a loop. The header's phis stand for their first values, and are redefined as its parameters.
     fn open_loop(&mut self, header: usize, merge: Option<usize>) -> Result<()> {
-        let mut first_values = SmallVec::<[Value; 8]>::new();
+        let mut first_values = SmallVec::<Value, 8>::new();
         self.each_phi(header, |this, _, id, _| this.reader.ids.value(id).map(|value| first_values.push(value)))?;
         let control = self.blocks[header].merge.map_or(&[][..], |at| &self.reader.words.at(at).operands[2..]);
         let ([mask], _) = split(control)?;
@@ -268,7 +268,7 @@ impl<'r, 'a> Writer<'r, 'a> {
         targets[to].region = None;
         let Some(last) = targets[to].last_jump.take() else { return Ok(()) };
         let chain = std::iter::successors(Some(&jumps[last as usize]), |jump| Some(&jumps[jump.previous? as usize]));
-        let (sources, insts): (SmallVec<[usize; 4]>, SmallVec<[Value; 4]>) = chain.map(|it| (it.from, it.inst)).unzip();
+        let (sources, insts): (SmallVec<usize, 4>, SmallVec<Value, 4>) = chain.map(|it| (it.from, it.inst)).unzip();
         self.gather(to, &sources)?;
         for (&inst, row) in insts.iter().zip(self.tables.incoming.chunks(self.blocks[to].phis.len())) {
             self.reader.out.body.set_args(inst, row.iter().copied());

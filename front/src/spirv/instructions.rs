@@ -262,7 +262,7 @@ impl<'a> Reader<'a> {
         if self.out.type_of(whole) != ty.signless() {
             bail!(Invalid, "the result does not have the composite's type");
         }
-        let mut levels = SmallVec::<[Value; 4]>::from_elem(whole, 1);
+        let mut levels = SmallVec::<Value, 4>::from([whole]);
         for (depth, &index) in path.iter().enumerate().take(path.len().saturating_sub(1)) {
             levels.push(self.part(levels[depth], index)?);
         }

@@ -118,7 +118,7 @@ impl Machine<'_> {
         if imm != 0 && op.has_float_controls() && FloatControls(imm).rounding().is_some() {
             return Err(Stop::Unsupported("a rounding mode".into()));
         }
-        let known: Option<SmallVec<[&Number; 4]>> = args.iter().map(|arg| arg.known()).collect();
+        let known: Option<SmallVec<&Number, 4>> = args.iter().map(|arg| arg.known()).collect();
         if let Some(number) = known.and_then(|numbers| self.evaluate(op, ty, imm, flags, &numbers)) {
             return Ok(number.into());
         }
@@ -133,10 +133,10 @@ impl Machine<'_> {
                         let Datum::Number(number, _) = arg else { return None };
                         Some(Number::splat(number.ty.element(), arg.lane(lane.min(number.bits.len() - 1))?))
                     };
-                    let scalars: SmallVec<[Number; 4]> = args.iter().map(scalar).collect::<Option<_>>()?;
+                    let scalars: SmallVec<Number, 4> = args.iter().map(scalar).collect::<Option<_>>()?;
                     Some(
-                        self.evaluate(op, ty.element(), imm, flags, &scalars.iter().collect::<SmallVec<[_; 4]>>())?
-                            .bits[0],
+                        self.evaluate(op, ty.element(), imm, flags, &scalars.iter().collect::<SmallVec<_, 4>>())?.bits
+                            [0],
                     )
                 };
                 Some(Datum::from_lanes(ty, (0..ty.lanes() as usize).map(lane)))
@@ -156,8 +156,8 @@ impl Machine<'_> {
         if self.mode.jitter.is_none() || flags.contains(Flags::PRECISE) || !rounds(op, ty) {
             return evaluate(op, ty, imm, args);
         }
-        let nudged: SmallVec<[Number; 4]> = args.iter().map(|&arg| self.nudge(arg.clone())).collect();
-        let result = evaluate(op, ty, imm, &nudged.iter().collect::<SmallVec<[_; 4]>>());
+        let nudged: SmallVec<Number, 4> = args.iter().map(|&arg| self.nudge(arg.clone())).collect();
+        let result = evaluate(op, ty, imm, &nudged.iter().collect::<SmallVec<_, 4>>());
         result
             .filter(|result| !any_lane(result, |scalar, bits| !scalar.decode(bits).is_finite()))
             .map(|result| self.nudge(result))
@@ -183,7 +183,7 @@ impl Machine<'_> {
 /// An op that only moves lanes: once on the bits, and once on the marks of the undefined lanes.
 fn move_partly_undefined(op: Op, ty: Type, imm: u32, args: &[&Datum]) -> Option<Datum> {
     let has_index = matches!(op, Op::ExtractDynamic | Op::InsertDynamic);
-    let (mut values, mut marks) = (SmallVec::<[&Number; 4]>::new(), SmallVec::<[Number; 4]>::new());
+    let (mut values, mut marks) = (SmallVec::<&Number, 4>::new(), SmallVec::<Number, 4>::new());
     for (position, &arg) in args.iter().enumerate() {
         let Datum::Number(number, undefined) = arg else { return None };
         let marked = || Number {

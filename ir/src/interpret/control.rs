@@ -1,6 +1,6 @@
 //! A subgroup walking through regions and calls in lockstep.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::datum::Datum;
 use super::dispatch::Machine;
@@ -13,7 +13,7 @@ pub(super) type Mask = u64;
 
 /// An instruction's value: one for all invocations, or one for each.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Register(pub SmallVec<[Datum; 1]>);
+pub(super) struct Register(pub SmallVec<Datum, 1>);
 
 impl Register {
     pub fn get(&self, lane: usize) -> &Datum {
@@ -23,7 +23,7 @@ impl Register {
 
 impl From<Datum> for Register {
     fn from(datum: Datum) -> Self {
-        Self(smallvec![datum])
+        Self([datum].into())
     }
 }
 
@@ -36,7 +36,7 @@ struct Frame {
     entered: Mask,
     left: Mask,
     /// The invocations that wait for their arm, or for the loop's next trip, and the marker that they go on from.
-    waiting: SmallVec<[(Value, Mask); 2]>,
+    waiting: SmallVec<(Value, Mask), 2>,
 }
 
 pub(super) struct Subgroup {
@@ -71,7 +71,7 @@ impl Subgroup {
         self.enter(machine, function, args.iter().map(|arg| Datum::from(arg.clone()).into()).collect());
     }
 
-    fn enter(&mut self, machine: &mut Machine, function: Func, args: SmallVec<[Register; 4]>) {
+    fn enter(&mut self, machine: &mut Machine, function: Func, args: SmallVec<Register, 4>) {
         let body = &machine.module.functions[function].body;
         machine.regions[function].get_or_insert_with(|| Regions::new(body));
         self.registers[function].resize_with(body.len(), Register::default);
@@ -140,7 +140,7 @@ impl Subgroup {
     }
 
     /// Gives the active invocations these values from `first` on. Unless `is_whole`, the others keep theirs.
-    fn assign(&mut self, function: Func, first: Value, values: SmallVec<[Register; 4]>, is_whole: bool) {
+    fn assign(&mut self, function: Func, first: Value, values: SmallVec<Register, 4>, is_whole: bool) {
         for (register, value) in self.registers[function][first.index()..].iter_mut().zip(values) {
             if is_whole {
                 *register = value;
@@ -153,7 +153,7 @@ impl Subgroup {
     }
 
     /// Performs a call, an opening marker, or a terminator that goes somewhere.
-    fn transfer(&mut self, machine: &mut Machine, value: Value, operands: SmallVec<[Register; 4]>) -> Step {
+    fn transfer(&mut self, machine: &mut Machine, value: Value, operands: SmallVec<Register, 4>) -> Step {
         let module = machine.module;
         let (function, active, inst) = (self.function, self.active, module.functions[self.function].body[value]);
         if inst.op == Op::Call || inst.op.opens_region() {
@@ -198,13 +198,13 @@ impl Subgroup {
     }
 
     /// Sorts the active invocations into the arms of an `if` or `switch`, the first to run last.
-    fn arms(&self, machine: &mut Machine, region: Value, selector: &Register) -> Step<SmallVec<[(Value, Mask); 2]>> {
+    fn arms(&self, machine: &mut Machine, region: Value, selector: &Register) -> Step<SmallVec<(Value, Mask), 2>> {
         let (module, regions) = (machine.module, machine.regions_of(self.function));
         let body = &module.functions[self.function].body;
         let markers = std::iter::successors(Some(region), |&arm| {
             Some(regions.next(arm)).filter(|&next| body[next].op != Op::End)
         });
-        let mut arms = SmallVec::<[(Value, Mask); 2]>::new();
+        let mut arms = SmallVec::<(Value, Mask), 2>::new();
         for lane in set_bits(self.active) {
             let bits = selector.get(lane).lane(0).ok_or(Stop::Undefined("a branch on an undefined value"))?;
             let takes = |&arm: &Value| match body[arm].op {
@@ -227,12 +227,12 @@ impl Subgroup {
     fn compute(&self, machine: &mut Machine, value: Value) -> Step<Register> {
         let body = &machine.module.functions[self.function].body;
         let (inst, args) = (&body[value], body.args(value));
-        let constants: SmallVec<[Register; 4]> = args
+        let constants: SmallVec<Register, 4> = args
             .iter()
             .map(|&arg| if arg.is_local() { Ok(Register::default()) } else { self.copy(machine, arg) })
             .collect::<Step<_>>()?;
         let registers = &self.registers[self.function];
-        let operands: SmallVec<[&Register; 4]> =
+        let operands: SmallVec<&Register, 4> =
             args.iter().zip(&constants).map(|(arg, constant)| registers.get(arg.index()).unwrap_or(constant)).collect();
         let first = args.first().map_or(Type::VOID, |&arg| machine.module.type_of(body, arg));
         if inst.op == Op::Variable {
@@ -253,8 +253,9 @@ impl Subgroup {
                 .compute_lane(machine, inst, first, &operands, self.active.trailing_zeros() as usize)
                 .map(Into::into);
         }
-        let mut result = Register(smallvec![Datum::Absent; if inst.ty == Type::VOID { 1 } else { self.size }]);
-        let mut order: SmallVec<[usize; 32]> = set_bits(self.active).collect();
+        let mut result =
+            Register(smallvec::from_elem(Datum::Absent, if inst.ty == Type::VOID { 1 } else { self.size }));
+        let mut order: SmallVec<usize, 32> = set_bits(self.active).collect();
         if machine.mode.is_reversed {
             order.reverse();
         }
@@ -312,7 +313,7 @@ impl Subgroup {
         lane: usize,
     ) -> Step<Datum> {
         use Op::*;
-        let args: SmallVec<[&Datum; 4]> = operands.iter().map(|operand| operand.get(lane)).collect();
+        let args: SmallVec<&Datum, 4> = operands.iter().map(|operand| operand.get(lane)).collect();
         let (invocation, is_helper) = (self.first + lane, self.helpers >> lane & 1 == 1);
         match (inst.op, args.first()) {
             (Machine | MachineGuarded | MachineConvergent | MachineEffect, _) => {

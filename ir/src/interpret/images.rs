@@ -15,7 +15,7 @@ use crate::*;
 
 const LEVELS: u64 = 3;
 
-type Coordinates<T> = SmallVec<[T; 5]>;
+type Coordinates<T> = SmallVec<T, 5>;
 
 /// Counts the letters in a format's name that stand for channels.
 fn channel_count(format: ImageFormat) -> usize {
@@ -113,7 +113,7 @@ impl Machine<'_> {
         let (types, size) = (&self.module.types, self.inputs.image_size);
         let handle =
             if let Datum::Pointer(pointer) = *args[0] { self.load(pointer, 0)?.lane(0) } else { args[0].lane(0) };
-        let positions: SmallVec<[Value; 8]> = (0..args.len()).map(Value::local).collect();
+        let positions: SmallVec<Value, 8> = (0..args.len()).map(Value::local).collect();
         let roles = match inst.op {
             Op::TexelPointer => ImageArgs::new(inst.op, spirv::ImageOperands::SAMPLE.bits(), &positions),
             _ => ImageArgs::new(inst.op, inst.imm, &positions),

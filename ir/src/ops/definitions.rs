@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::{Algebra, Op, Scalar, Type, Value, term};
 
-type Parts = SmallVec<[Value; 4]>;
+type Parts = SmallVec<Value, 4>;
 type Terms<'a> = &'a mut dyn Algebra;
 
 /// The lanes of a vector, or the columns of a matrix.
@@ -125,7 +125,7 @@ pub(super) fn outer_product(terms: Terms, ty: Type, _: u32, args: &[Value]) -> V
 }
 
 /// The elements of a matrix, by column and row.
-fn elements(terms: Terms, matrix: Value) -> SmallVec<[Parts; 4]> {
+fn elements(terms: Terms, matrix: Value) -> SmallVec<Parts, 4> {
     parts(terms, matrix).iter().map(|&column| parts(terms, column)).collect()
 }
 

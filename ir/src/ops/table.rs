@@ -332,7 +332,7 @@ ops! {
         BitReverse "bit_reverse" (Int) -> Same [] Core(S::BitReverse) = lane!(|a: u64, x: In| a.reverse_bits() >> (64 - x.width()));
         BitCount "bit_count" (Int) -> Int [] Core(S::BitCount) = lane!(|a: u64| u64::from(a.count_ones()));
         /// These three give -1 where there is no such bit.
-        LowestBit "lowest_bit" (Int) -> Same [] Glsl(G::FindILsb) = lane!(|a: u64| highest_bit(a & a.wrapping_neg()));
+        LowestBit "lowest_bit" (Int) -> Same [] Glsl(G::FindILsb) = lane!(|a: u64| highest_bit(a.isolate_lowest_one()));
         UHighestBit "uhighest_bit" (Int) -> Same [] Glsl(G::FindUMsb) = lane!(|a: u64| highest_bit(a));
         SHighestBit "shighest_bit" (Int) -> Same [] Glsl(G::FindSMsb) = lane!(|a: i64| highest_bit((a ^ a >> 63) as u64));
 

@@ -248,8 +248,8 @@ impl<'m> Printer<'m> {
         match (self.literal(id), &module.constants[id]) {
             (Some(literal), _) if expected.or_else(|| default_type(&literal)) == Some(ty) => literal,
             (Some(literal), _) => self.typed(ty, &literal),
-            (_, &Constant::String(text)) => format!("{:?}", &module.texts[text]),
-            (_, &Constant::Import(text)) => format!("import {:?}", &module.texts[text]),
+            (_, &Constant::String(text)) => format!("{:?}", module.texts[text]),
+            (_, &Constant::Import(text)) => format!("import {:?}", module.texts[text]),
             (_, &Constant::Global(global)) => self.label(Item::Global(global)),
             (_, &Constant::Spec(spec)) => self.label(Item::Spec(spec)),
             (_, &Constant::Function(function)) => self.label(Item::Function(function)),
@@ -296,7 +296,7 @@ impl<'m> Printer<'m> {
 
     fn line(&mut self, line: Option<Line>) -> String {
         let Some(line) = line.map(|line| self.module.lines[line]) else { return "line none".into() };
-        let file = line.file.map_or(String::new(), |file| format!(" {:?}", &self.module.texts[file]));
+        let file = line.file.map_or(String::new(), |file| format!(" {:?}", self.module.texts[file]));
         let mut out =
             format!("line{file} {}:{}{}", line.line, line.column, if line.has_op_line { " op_line" } else { "" });
         for (keyword, id) in [("debug_line", line.debug_line), ("debug_scope", line.debug_scope)] {

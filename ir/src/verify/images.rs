@@ -29,7 +29,7 @@ impl Checker<'_> {
         let samples = matches!(op, Op::Sample | Op::SampleLod | Op::Gather);
         let image = self.image(types[0], samples)?;
         // Sorting positions instead of values lets each role look up its type.
-        let positions: smallvec::SmallVec<[Value; 8]> = (0..args.len()).map(Value::local).collect();
+        let positions: smallvec::SmallVec<Value, 8> = (0..args.len()).map(Value::local).collect();
         let roles = ImageArgs::new(op, imm, &positions).ok_or("the operands do not fit the image operand mask")?;
         let has = |role: Option<Value>, fits: &dyn Fn(Type) -> bool| role.is_none_or(|at| fits(types[at.index()]));
         let is_float = |ty: Type| ty.is_float() && ty.is_scalar();

@@ -21,7 +21,7 @@ const MAX_LENGTH: u32 = 1 << 28;
 #[derive(Default)]
 pub(super) struct Arrays {
     /// The types of scalar that each local of the current function is accessed as.
-    wanted: HashMap<Value, SmallVec<[Type; 2]>>,
+    wanted: HashMap<Value, SmallVec<Type, 2>>,
     /// The variables with atomics on floats, which hold those floats as integers.
     float_atomics: HashSet<Value>,
     arrays: HashMap<(Value, Type), Value>,
@@ -143,7 +143,7 @@ impl Lowering<'_> {
     pub fn array_element(&mut self, pointer: Value) -> Result<Value> {
         let (scalar, mut variable, mut path) = (self.pointee(pointer).1.signless(), pointer, Values::new());
         while let Some([base, indices @ ..]) = self.copier.old.matches(variable, Op::Access) {
-            path.insert_from_slice(0, indices);
+            path.insert_from_slice_copy(0, indices);
             variable = *base;
         }
         let array = match self.arrays.arrays.get(&(variable, scalar)) {

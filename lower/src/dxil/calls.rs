@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Attribute, Call, DxOp, Slot, Stages};
 
 /// The lanes of a vector, or the arguments of a call.
-pub(super) type Values = SmallVec<[Value; 4]>;
+pub(super) type Values = SmallVec<Value, 4>;
 
 /// Builds a [`term!`](shirr_ir::term) over the listed values, which it calls `a`, `b`, `c` and `d`. Its type is `u32`
 /// unless the values imply another.

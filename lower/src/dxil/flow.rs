@@ -17,7 +17,7 @@ pub struct Block {
     /// The `if` or `switch` that chooses among the edges. Without one there is one edge, or none for a return.
     pub choice: Option<Value>,
     /// For an `if`, the true and then the false edge. For a `switch`, the default and then the cases.
-    pub edges: SmallVec<[Edge; 2]>,
+    pub edges: SmallVec<Edge, 2>,
     /// The `loop` that starts here.
     pub header: Option<Value>,
     follows_loop: bool,

@@ -12,7 +12,7 @@ use super::{Class, DxOp, ResourceKind};
 /// The texel offsets that a sample can have as constants.
 pub(super) const IMMEDIATE_OFFSETS: std::ops::Range<i64> = -8..8;
 
-type Args = SmallVec<[Value; 20]>;
+type Args = SmallVec<Value, 20>;
 
 /// What a kind of resource is addressed by.
 #[derive(Clone, Copy)]
@@ -158,8 +158,8 @@ impl Lowering<'_> {
         if self.copier.type_of(lanes[0]) == Type::U64 {
             lanes = self.copier.split_words(lanes[0])[..].into();
         }
-        let mut call = Args::from_slice(&[image.value]);
-        call.extend_from_slice(&at[..if shape.buffer { 2 } else { 3 }]);
+        let mut call = Args::from([image.value]);
+        call.extend(&at[..if shape.buffer { 2 } else { 3 }]);
         // A store always has all four components.
         for lane in 0..4 {
             let component = self.word(lanes[if lane < lanes.len() { lane } else { 0 }]);
@@ -199,7 +199,7 @@ impl Lowering<'_> {
         if args.reference.is_some() && ty != Type::F32 {
             bail!(Unsupported, "DXIL compares only with images of floats");
         }
-        let mut call = Args::from_slice(&[image.value, sampler]);
+        let mut call = Args::from([image.value, sampler]);
         call.extend(at);
         if op == Op::Gather { self.gather(image, call, &args) } else { self.sample(image, call, &args) }
     }

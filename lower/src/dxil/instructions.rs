@@ -196,7 +196,7 @@ impl Algebra for Instructions<'_> {
         let needs = if op.info().result == Kind::Bool { Freedoms::FINITE } else { Freedoms::ROUNDING };
         let is_precise = self.copier.flags.contains(Flags::PRECISE) || imm != 0 || !self.freedoms.contains(needs);
         self.copier.flags = if is_precise && operand.is_float() { Flags::PRECISE } else { Flags::empty() };
-        let mut args = SmallVec::<[Value; 8]>::from_slice(args);
+        let mut args = SmallVec::<Value, 8>::from(args);
         match op {
             Op::Not => return self.term(&const { shirr_ir::term!((Xor a {-1})) }, ty, &args),
             Op::FNeg => return self.term(&const { shirr_ir::term!((FSub {-0.0} a)) }, ty, &args),

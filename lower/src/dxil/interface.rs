@@ -206,7 +206,7 @@ impl Interface<'_> {
         let (old, args) = (self.copier.old, self.copier.args(value));
         let (mut root, mut path) = (old.args(value)[0], Values::new());
         while let Some([base, indices @ ..]) = old.matches(root, Op::Access) {
-            path.insert_many(0, indices.iter().map(|&index| self.copier.get(index)));
+            path.splice(..0, indices.iter().map(|&index| self.copier.get(index)));
             root = *base;
         }
         let global = self.copier.module.as_global(root);

@@ -41,7 +41,7 @@ impl Descriptor {
             value = match (body[value].op, body.args(value)) {
                 (Op::Combine, &[image, sampler]) => [sampler, image][usize::from(role == Role::Data)],
                 (Op::Access, [base, rest @ ..]) => {
-                    indices.insert_from_slice(0, rest);
+                    indices.insert_from_slice_copy(0, rest);
                     *base
                 }
                 (Op::Load | Op::Copy | Op::ImageOf, [base, ..]) => *base,

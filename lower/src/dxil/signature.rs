@@ -21,7 +21,7 @@ const MAX_DISTANCES: u32 = 8;
 #[derive(Clone, Debug)]
 pub(super) struct Leaf {
     /// The indices that lead to it.
-    pub path: SmallVec<[u32; 4]>,
+    pub path: SmallVec<u32, 4>,
     pub ty: Type,
     pub built_in: Option<BuiltIn>,
     /// Its index in the innermost array around it, and that array's length.

@@ -209,8 +209,8 @@ impl Legalizer<'_, '_, '_, '_> {
 
     /// One `access` for a typed pointer and further indices.
     pub fn typed_access(&mut self, base: Value, indices: &[Value]) -> Value {
-        let mut args = Values::from_slice(self.out.body.matches(base, Op::Access).unwrap_or(&[base]));
-        args.extend_from_slice(indices);
+        let mut args = Values::from(self.out.body.matches(base, Op::Access).unwrap_or(&[base]));
+        args.extend(indices);
         if args.len() == 1 {
             return base;
         }

@@ -14,7 +14,7 @@ impl Algebra for Legalizer<'_, '_, '_, '_> {
         if ty.is_scalar() {
             return self.scalar_op(op, ty, imm, args);
         }
-        let mut operands = Values::from_slice(args);
+        let mut operands = Values::from(args);
         let parts = self.tabulate(ty, |this, index, part| {
             for (operand, &arg) in operands.iter_mut().zip(args) {
                 *operand = if this.type_of(arg).is_scalar() { arg } else { this.part(arg, index) };
@@ -113,14 +113,14 @@ impl Legalizer<'_, '_, '_, '_> {
 
     fn fold(&mut self, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
         let number = |arg: &Value| self.out.module.constants.as_number(arg.as_const()?);
-        let numbers: SmallVec<[Number; 4]> = args.iter().map(number).collect::<Option<_>>()?;
-        let result = evaluate(op, ty, imm, &numbers.iter().collect::<SmallVec<[_; 4]>>())?;
+        let numbers: SmallVec<Number, 4> = args.iter().map(number).collect::<Option<_>>()?;
+        let result = evaluate(op, ty, imm, &numbers.iter().collect::<SmallVec<_, 4>>())?;
         Some(self.constant(&result))
     }
 
     fn build_portably(&mut self, op: Op, ty: Type, operand: Type, args: &[Value]) -> Option<Value> {
         let recipe = portable::recipe(op, operand.scalar()?)?;
-        let mut variables = SmallVec::<[Value; 12]>::from_elem(args[0], 4);
+        let mut variables = SmallVec::<Value, 12>::from([args[0]; 4]);
         for (slot, (&arg, &kind)) in args.iter().zip(op.info().operands).enumerate() {
             variables[slot] = if kind == Kind::Index { self.apply(Op::UConvert, operand, 0, &[arg]) } else { arg };
         }

@@ -189,7 +189,7 @@ impl Plan {
             if !leader.is_free || leader.is_store != stores {
                 continue;
             }
-            let mut members = SmallVec::<[usize; 8]>::from_elem(first, 1);
+            let mut members = SmallVec::<usize, 8>::from([first]);
             for next in (first + 1..stretch.len()).take(WINDOW) {
                 let conflicts = |other: &Access| other.conflicts(&stretch[next]);
                 if stores && members.iter().any(|&member| conflicts(&stretch[member])) {
@@ -200,7 +200,7 @@ impl Plan {
                 }
             }
             if members.len() > 1 || (!stores && leader.lanes > 1) {
-                let group: SmallVec<[Access; 8]> = members.iter().map(|&member| stretch[member]).collect();
+                let group: SmallVec<Access, 8> = members.iter().map(|&member| stretch[member]).collect();
                 members.iter().for_each(|&member| stretch[member].is_free = false);
                 self.cut(&group, target);
                 // A load may now be performed as early as the leader, which the stores must allow for.
@@ -355,7 +355,7 @@ impl Plan {
                 let lane = stored_lane(out, whole, cell.lane);
                 cast(out, lane, ty.element())
             };
-            let lanes: SmallVec<[Value; 4]> = cells.map(lane).collect();
+            let lanes: SmallVec<Value, 4> = cells.map(lane).collect();
             let value = out.construct(*ty, &lanes);
             out.statement(Op::Store, fields, &[pointer, value]);
             return;

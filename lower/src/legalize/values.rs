@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Target;
 use super::address::Address;
 
-pub(super) type Values = SmallVec<[Value; 8]>;
+pub(super) type Values = SmallVec<Value, 8>;
 
 const FIRST_STAND_IN: usize = 1 << 30;
 

@@ -174,7 +174,7 @@ impl Walk<'_, '_, '_, '_> {
     fn leave(&mut self, value: Value, returns: Type, args: &[Value]) -> Value {
         let mut leaves = self.flatten(args);
         if leaves.len() > 1 {
-            leaves = Values::from_elem(self.legal.out.push(Op::Construct, returns, 0, &leaves), 1);
+            leaves = Values::from([self.legal.out.push(Op::Construct, returns, 0, &leaves)]);
         }
         self.legal.out.copy_with(value, &leaves)
     }

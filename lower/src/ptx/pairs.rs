@@ -33,18 +33,18 @@ fn copy_paired(copier: &mut Copier) {
         };
         copier.stand_in_for(old);
         let (ty, args) = (body[old].ty, copier.args(old));
-        let mut parts = SmallVec::<[Value; 2]>::new();
+        let mut parts = SmallVec::<Value, 2>::new();
         for pair in 0..ty.lanes() as usize / 2 {
             let word = |(old, &new): (&Value, &Value)| {
                 words.get(old.index()).and_then(|words| words[pair]).unwrap_or_else(|| pack(copier, new, pair as u32))
             };
-            let operands: SmallVec<[Value; 3]> = body.args(old).iter().zip(&args).map(word).collect();
+            let operands: SmallVec<Value, 3> = body.args(old).iter().zip(&args).map(word).collect();
             let word = copier.push(Op::HalfPair, Type::U32, which as u32, &operands);
             words[old.index()][pair] = Some(word);
             parts.push(copier.push(Op::Repack, PAIR, 0, &[word]));
         }
         if ty.lanes() == 3 {
-            let last: SmallVec<[Value; 3]> = args.iter().map(|&arg| copier.lane(arg, 2)).collect();
+            let last: SmallVec<Value, 3> = args.iter().map(|&arg| copier.lane(arg, 2)).collect();
             parts.push(copier.op(PAIRED_OPS[which], &last));
         }
         let new = if ty == PAIR { parts[0] } else { copier.construct(ty, &parts) };

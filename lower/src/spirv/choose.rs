@@ -90,7 +90,7 @@ impl Chooser<'_> {
         let body = &self.function.body;
         let (inst, args) = (body[value], body.args(value));
         let scalar_of = |arg: Value| body.matches(arg, Op::Splat).map(|splat| splat[0]);
-        let merged: SmallVec<[Value; 8]>;
+        let merged: SmallVec<Value, 8>;
         let (form, args): (_, &[Value]) = match (inst.op, args) {
             (Op::Extract, &[whole]) => return self.extract(value, whole, inst.imm),
             (Op::Insert, &[whole, part]) => return self.insert(whole, part, inst.imm),
@@ -101,7 +101,7 @@ impl Chooser<'_> {
                 (Form::Table, &[scalar_of(condition).unwrap_or(condition), a, b])
             }
             (Op::Splat, &[lane]) => {
-                merged = smallvec::smallvec![lane; inst.ty.lanes() as usize];
+                merged = smallvec::from_elem(lane, inst.ty.lanes() as usize);
                 (Form::Core(S::CompositeConstruct), &merged)
             }
             (Op::Shuffle, _) => (Form::Core(S::VectorShuffle), args),
@@ -146,7 +146,7 @@ impl Chooser<'_> {
         let body = &self.function.body;
         self.classes.fixed[value.index()] = signs::result(self.module, body, value);
         let declared = signs::opaque_operands(self.module, body[value].imm);
-        let args: SmallVec<[(Value, Type); 8]> = body.args(value).iter().copied().zip(declared).collect();
+        let args: SmallVec<(Value, Type), 8> = body.args(value).iter().copied().zip(declared).collect();
         args.into_iter().for_each(|(arg, ty)| self.push(arg, Sign::of(ty)));
         Form::Table
     }
@@ -159,7 +159,7 @@ impl Chooser<'_> {
     }
 
     fn extract(&mut self, value: Value, mut whole: Value, index: u32) -> Form {
-        let mut path: SmallVec<[u32; 4]> = SmallVec::new();
+        let mut path: SmallVec<u32, 4> = SmallVec::new();
         if let Some([Operand::Id(outer, _), before @ ..]) = self.chain(whole, Op::Extract) {
             whole = *outer;
             path.extend(before.iter().filter_map(Operand::literal));
@@ -176,7 +176,7 @@ impl Chooser<'_> {
 
     /// Taking a part out, changing it and putting it back is one insert with a longer path.
     fn insert(&mut self, whole: Value, mut part: Value, index: u32) -> Form {
-        let (body, mut path) = (&self.function.body, SmallVec::<[u32; 4]>::from_slice(&[index]));
+        let (body, mut path) = (&self.function.body, SmallVec::<u32, 4>::from([index]));
         if let Some([Operand::Id(inner, _), Operand::Id(old, _), after @ ..]) = self.chain(part, Op::Insert)
             && body.matches(*old, Op::Extract) == Some(&[whole])
             && body[*old].imm == index

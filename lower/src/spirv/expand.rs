@@ -100,7 +100,7 @@ fn replace(builder: &mut Builder, op: Op, ty: Type, imm: u32, args: &[Value]) ->
             let operand = builder.lane(args[0], index);
             lane(builder, operand)
         });
-        let lanes: SmallVec<[Value; 4]> = lanes.collect();
+        let lanes: SmallVec<Value, 4> = lanes.collect();
         builder.construct(ty, &lanes)
     };
     Ok(match op {

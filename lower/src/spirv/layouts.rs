@@ -5,7 +5,9 @@
 
 use hashbrown::HashMap;
 use shirr_ir::spirv::{self, Capability, Decoration, StorageClass};
-use shirr_ir::{Algebra, Const, Constant, Copier, Decorations, EntityRef, Module, Op, Opaque, Operand, Type, TypeData, Types, Value};
+use shirr_ir::{
+    Algebra, Const, Constant, Copier, Decorations, EntityRef, Module, Op, Opaque, Operand, Type, TypeData, Types, Value,
+};
 
 /// Whether a decoration of a struct or member belongs to an explicit layout.
 pub fn is_layout(decoration: Decoration) -> bool {
@@ -201,7 +203,8 @@ impl Retyper {
         let new = copier.copy_with(value, &args);
         copier.body[new].ty = ty.signless();
         if let Some(mut opaque) = opaque {
-            let declared = opaque.operands.iter_mut().filter_map(|it| if let Operand::Arg(ty) = it { Some(ty) } else { None });
+            let declared =
+                opaque.operands.iter_mut().filter_map(|it| if let Operand::Arg(ty) = it { Some(ty) } else { None });
             let found = args.iter().map(|&arg| copier.type_of(arg)).chain([ty]);
             for (declared, found) in declared.chain(&mut opaque.result_type).zip(found) {
                 *declared = if declared.signless() == found.signless() { *declared } else { found };

@@ -132,17 +132,17 @@ pub fn values(run: &Run) -> impl DoubleEndedIterator<Item = Value> + use<> {
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// The blocks that branch here, in the order of each phi's operands.
-    pub predecessors: SmallVec<[Label; 4]>,
+    pub predecessors: SmallVec<Label, 4>,
     /// Its phis.
     pub phis: Run,
     /// Its other instructions.
-    pub code: SmallVec<[Run; 2]>,
+    pub code: SmallVec<Run, 2>,
     /// The construct that it heads.
     pub merge: Option<Merge>,
     /// How it ends.
     pub branch: Branch,
     /// Where the branch may go.
-    pub targets: SmallVec<[Label; 4]>,
+    pub targets: SmallVec<Label, 4>,
     /// The marker whose source position the branch has.
     pub marker: Option<Value>,
 }

@@ -67,7 +67,7 @@ fn relay(out: &mut Copier, params: usize, towers: &[Value]) {
         out.stand_in_for(value);
         match (inst.op, towers.binary_search(&region).is_ok()) {
             (Op::Exit, true) => {
-                let args: SmallVec<[Value; 8]> = out.args(value);
+                let args: SmallVec<Value, 8> = out.args(value);
                 old.outputs(regions.end(region)).zip(args).for_each(|(result, arg)| out.store(carriers[&result], arg));
                 let nearest = open.last().copied().unwrap_or(region);
                 if nearest != region {

@@ -104,7 +104,7 @@ impl Graph<'_> {
             _ if node.args.len() > 4 => None,
             _ => (node.args.iter())
                 .map(|&arg| Some((self[arg].ty.scalar()?, facts(arg))))
-                .collect::<Option<SmallVec<[_; 4]>>>()
+                .collect::<Option<SmallVec<_, 4>>>()
                 .map(|operands| Facts::of(op, to, node.imm, &operands)),
         };
         found.unwrap_or(Facts::any(to))
@@ -128,7 +128,7 @@ impl Graph<'_> {
         match &node.args[..] {
             [a] => price(&[describe(a)]),
             [a, b] => price(&[describe(a), describe(b)]),
-            args => price(&args.iter().map(describe).collect::<SmallVec<[_; 4]>>()),
+            args => price(&args.iter().map(describe).collect::<SmallVec<_, 4>>()),
         }
     }
 

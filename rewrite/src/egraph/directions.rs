@@ -44,7 +44,7 @@ impl Graph<'_> {
     /// A simpler class for a `normalize`: its operand if that is a unit vector, or the same without an earlier
     /// `normalize` that nothing else needs.
     pub(super) fn simplify_direction(&mut self, node: &Node) -> Option<Id> {
-        let vector = Some(node.args[0]).filter(|_| self.may_rescale(node))?;
+        let vector = self.may_rescale(node).then_some(node.args[0])?;
         self.attempt("normalize_once", false, |graph| {
             if graph[vector].is_unit { Some(vector) } else { graph.normalize_once(vector, 1) }
         })

@@ -132,7 +132,8 @@ impl<'c> Selection<'c> {
         let mut unsettled = Vec::new();
         for (id, index) in self.choices.undecided().map(|id| (id, usize::from(id))) {
             let (now, then) = (self.references[index], references[index]);
-            let is_new = self.picks[index] != picks[index] || self.choices.all_operands(id).iter().any(|&operand| differs[usize::from(operand)]);
+            let is_new = self.picks[index] != picks[index]
+                || self.choices.all_operands(id).iter().any(|&operand| differs[usize::from(operand)]);
             differs[index] = now.min(2) != then.min(2) || (is_new && now <= 1);
             if now > 0 && self.choices.count(id) > 1 && (is_new || then == 0) {
                 unsettled.push(id);
@@ -164,7 +165,7 @@ impl<'c> Selection<'c> {
             if group.len() != self.references[usize::from(shared)] as usize {
                 continue;
             }
-            let picks: SmallVec<[_; 8]> = group.iter().map(|&(_, user)| (user, self.pick(user))).collect();
+            let picks: SmallVec<_, 8> = group.iter().map(|&(_, user)| (user, self.pick(user))).collect();
             for &(user, _) in &picks {
                 let left = self.references[usize::from(shared)];
                 self.choose(user, |this| this.references[usize::from(shared)]);

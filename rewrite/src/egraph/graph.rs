@@ -35,7 +35,7 @@ pub(super) struct Alternative {
     pub rule: &'static str,
 }
 
-pub(super) type Offers = SmallVec<[(Id, &'static str); 4]>;
+pub(super) type Offers = SmallVec<(Id, &'static str), 4>;
 
 pub(super) struct Graph<'a> {
     pub module: &'a mut Module,
@@ -255,8 +255,8 @@ impl<'a> Graph<'a> {
         if node.args.is_empty() || !node.args.iter().all(|&arg| self[arg].is_number) {
             return None;
         }
-        let numbers = node.args.iter().map(|&arg| self.number(arg)).collect::<Option<SmallVec<[_; 4]>>>()?;
-        let result = evaluate(op, node.ty, node.imm, &numbers.iter().collect::<SmallVec<[_; 4]>>())?;
+        let numbers = node.args.iter().map(|&arg| self.number(arg)).collect::<Option<SmallVec<_, 4>>>()?;
+        let result = evaluate(op, node.ty, node.imm, &numbers.iter().collect::<SmallVec<_, 4>>())?;
         self.spoiled |= self.depth > 0 && op.has_float_controls() && leaves_normal_range(op, &numbers, &result);
         Some(class_of(self.constant(&result)))
     }

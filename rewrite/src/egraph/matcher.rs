@@ -14,7 +14,7 @@ const MAX_MATCHES: usize = 4;
 
 type Bindings = [Value; VARIABLES.len()];
 
-type Matches = SmallVec<[Bindings; MAX_MATCHES]>;
+type Matches = SmallVec<Bindings, MAX_MATCHES>;
 
 /// Patterns that have yet to match their classes.
 #[derive(Clone, Copy)]
@@ -116,7 +116,7 @@ impl Search<'_, '_> {
 /// The [`Algebra`] of facts. Its values are the graph's classes, and after those its own steps.
 struct Prover<'g, 'a> {
     graph: &'g Graph<'a>,
-    steps: SmallVec<[(Type, Facts); 8]>,
+    steps: SmallVec<(Type, Facts), 8>,
 }
 
 impl Prover<'_, '_> {
@@ -139,7 +139,7 @@ impl Algebra for Prover<'_, '_> {
             return self.term(definition, ty, args);
         }
         let lane = |ty: Type| ty.scalar().unwrap_or(Scalar::U64);
-        let operands: SmallVec<[_; 4]> =
+        let operands: SmallVec<_, 4> =
             args.iter().map(|&arg| self.describe(arg)).map(|(ty, facts)| (lane(ty), facts)).collect();
         self.record(ty, Facts::of(op, lane(ty), imm, &operands))
     }

@@ -175,7 +175,7 @@ impl Graph<'_> {
     fn gather(&mut self, op: Op, node: &Node) -> Option<Id> {
         let (ty, element) = (node.ty, node.ty.element());
         let direct = (0..ty.lanes()).map(|lane| Some(self.follow(self.step(op, node, lane)?)));
-        let direct = direct.collect::<Option<SmallVec<[Source; 4]>>>()?;
+        let direct = direct.collect::<Option<SmallVec<Source, 4>>>()?;
         let through_extract = |&source: &Source| match source {
             Source::Scalar(id)
                 if let Some(&[whole]) = self.first_as(id, Op::Extract)
@@ -185,7 +185,7 @@ impl Graph<'_> {
             }
             _ => source,
         };
-        let sources: SmallVec<[Source; 4]> = direct.iter().map(through_extract).collect();
+        let sources: SmallVec<Source, 4> = direct.iter().map(through_extract).collect();
         let known = |source: &Source| if let Source::Known(bits) = *source { Some(bits) } else { None };
         let constants = Number { ty, bits: sources.iter().map(|source| known(source).unwrap_or(0)).collect() };
         if sources.iter().all(|source| known(source).is_some()) {

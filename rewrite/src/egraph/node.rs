@@ -15,16 +15,16 @@ pub(super) enum Head {
     Pinned,
 }
 
-pub(super) type Args = SmallVec<[Id; 4]>;
+pub(super) type Args = SmallVec<Id, 4>;
 
 /// As `Args::from_slice`, without its call to `memcpy`.
 #[inline]
 pub(super) fn args_from(ids: &[Id]) -> Args {
     match *ids {
-        [a] => Args::from_buf_and_len([a; 4], 1),
-        [a, b] => Args::from_buf_and_len([a, b, a, b], 2),
+        [a] => Args::inline_with_length([a; 4], 1),
+        [a, b] => Args::inline_with_length([a, b, a, b], 2),
         [] => Args::new(),
-        _ => Args::from_slice(ids),
+        _ => Args::from(ids),
     }
 }
 

@@ -7,7 +7,7 @@
 use bumpalo::Bump;
 use egg::Id;
 use shirr_ir::{Body, Copier, Effect, Flags, Module, Op, Origin, Regions, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::extract::Selection;
 use super::graph::Graph;
@@ -82,20 +82,21 @@ impl Placer<'_, '_> {
     }
 
     /// Where a class is computed, given that all its users have been placed.
-    fn slots(&self, id: Id, feeds_convergent: bool) -> SmallVec<[Value; 2]> {
+    fn slots(&self, id: Id, feeds_convergent: bool) -> SmallVec<Value, 2> {
         let (regions, home) = (&self.survey.regions, Value::local(self.graph[id].slot as usize));
         let users = || self.uses(id).map(|user| user.slot);
         let Some(latest) = users().reduce(|a, b| common_slot(self.body, regions, a, b)) else { return SmallVec::new() };
         if self.reaches(home, latest) {
-            return smallvec![self.refine(id, home, latest, feeds_convergent)];
+            return [self.refine(id, home, latest, feeds_convergent)].into();
         }
         let is_needed_anyway = users().any(|slot| regions.arm(slot) == regions.arm(latest));
         // A condition that is kept across a branch takes a lane mask and a spill.
         let is_cheap = || self.graph[id].ty.is_bool() || self.afford(id, latest, RECOMPUTED).is_some();
         if is_needed_anyway || !self.graph.context.is_for_speed || !is_cheap() {
-            return smallvec![self.refine(id, latest, latest, feeds_convergent)];
+            return [self.refine(id, latest, latest, feeds_convergent)].into();
         }
-        let mut slots: SmallVec<_> = users().map(|slot| if self.reaches(home, slot) { home } else { slot }).collect();
+        let mut slots: SmallVec<_, 2> =
+            users().map(|slot| if self.reaches(home, slot) { home } else { slot }).collect();
         slots.sort_unstable();
         slots.dedup_by(|later, earlier| self.reaches(*earlier, *later));
         slots
@@ -201,7 +202,7 @@ impl<'b> Schedule<'b> {
     /// The new body.
     pub fn write(self, module: &mut Module, skeleton: &Skeleton, old: &Body) -> Body {
         let (mut copier, mut written) = (Copier::new(module, old), vec![Value::NONE; self.leaves.len()]);
-        let values = |copier: &Copier, written: &[Value], classes: &[Id]| -> SmallVec<[Value; 8]> {
+        let values = |copier: &Copier, written: &[Value], classes: &[Id]| -> SmallVec<Value, 8> {
             let value = |index: usize| {
                 if self.leaves[index] == Value::NONE { written[index] } else { copier.get(self.leaves[index]) }
             };

@@ -31,7 +31,7 @@ pub(super) struct Monomial {
     pub factors: Factors,
 }
 
-pub(super) type Factors = SmallVec<[Factor; 6]>;
+pub(super) type Factors = SmallVec<Factor, 6>;
 
 impl Monomial {
     fn constant(coefficient: f64) -> Self {
@@ -40,7 +40,7 @@ impl Monomial {
 
     #[inline]
     pub fn of(factor: Factor) -> Self {
-        Self { coefficient: 1.0, factors: Factors::from_buf_and_len([factor; _], 1) }
+        Self { coefficient: 1.0, factors: Factors::inline_with_length([factor; _], 1) }
     }
 
     /// Multiplies by another, unless a coefficient is so large or small that its place must be on purpose.
@@ -99,7 +99,13 @@ pub(super) struct Flattener<'f, 'a> {
 }
 
 impl<'f, 'a> Flattener<'f, 'a> {
-    pub fn new(graph: &'f Graph<'a>, terms: &'f mut Vec<Monomial>, root: &'f Node, reach: Reach, opens_shared: bool) -> Self {
+    pub fn new(
+        graph: &'f Graph<'a>,
+        terms: &'f mut Vec<Monomial>,
+        root: &'f Node,
+        reach: Reach,
+        opens_shared: bool,
+    ) -> Self {
         Self { graph, terms, root, reach, opens_shared, saw_shared: false, opened: 0, has_merged: false, further: None }
     }
 
@@ -166,7 +172,8 @@ impl<'f, 'a> Flattener<'f, 'a> {
     /// Pushes the terms of a node of the class `id`, or nothing.
     fn open(&mut self, id: Id, node: &Node, lane: Option<u8>, sums: Option<Reach>) -> bool {
         let start = self.terms.len();
-        let is_open = self.may_open(id, node, sums) && self.node(node, lane, sums.unwrap_or(Reach::Everything)).is_some();
+        let is_open =
+            self.may_open(id, node, sums) && self.node(node, lane, sums.unwrap_or(Reach::Everything)).is_some();
         if !is_open {
             self.terms.truncate(start);
         }
@@ -311,7 +318,11 @@ impl<'f, 'a> Flattener<'f, 'a> {
             product.multiply(factor)?;
             self.has_merged |= merges;
         }
-        if count == 1 { self.terms.truncate(right) } else { drop(self.terms.drain(left..end)) }
+        if count == 1 {
+            self.terms.truncate(right)
+        } else {
+            drop(self.terms.drain(left..end))
+        }
         Some(())
     }
 }

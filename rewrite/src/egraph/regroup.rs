@@ -47,7 +47,7 @@ impl Common {
     /// What it saves most lanes to take out of the terms that have it.
     fn best_in(terms: &[Monomial]) -> Option<Self> {
         // Each thing, with how many terms have it and the last that does.
-        let mut counts: SmallVec<[(Self, usize, usize); 16]> = SmallVec::new();
+        let mut counts: SmallVec<(Self, usize, usize), 16> = SmallVec::new();
         for (index, term) in Some(terms).filter(|terms| terms.len() > 1)?.iter().enumerate() {
             Self::all_in(term).for_each(|common| match counts.iter_mut().find(|known| known.0 == common) {
                 Some((_, count, last)) => *count += usize::from(std::mem::replace(last, index) != index),
@@ -86,7 +86,14 @@ impl Graph<'_> {
 
     /// Flattens `node` with each reach that opens more, and offers what each gives. Returns whether opening shared
     /// products would give more.
-    fn offer_groupings(&mut self, op: Op, node: &Node, opens_shared: bool, terms: &mut Vec<Monomial>, offers: &mut Offers) -> bool {
+    fn offer_groupings(
+        &mut self,
+        op: Op,
+        node: &Node,
+        opens_shared: bool,
+        terms: &mut Vec<Monomial>,
+        offers: &mut Offers,
+    ) -> bool {
         let mut any_shared = false;
         let mut next = Some(if matches!(op, Op::Dot | Op::Mix) { Reach::Constants } else { Reach::Terms });
         while let Some(reach) = next {
@@ -139,7 +146,13 @@ impl Graph<'_> {
 
     /// Takes common factors out of the terms from `start` on, greedily, and `first` first. For powers of one variable
     /// this is Horner's scheme.
-    fn factor_out(&mut self, terms: &mut Vec<Monomial>, start: usize, mut first: Option<Common>, element: Type) -> Option<()> {
+    fn factor_out(
+        &mut self,
+        terms: &mut Vec<Monomial>,
+        start: usize,
+        mut first: Option<Common>,
+        element: Type,
+    ) -> Option<()> {
         while let Some(common) = first.take().or_else(|| Common::best_in(&terms[start..])) {
             terms[start..].sort_by_key(|term| common.is_in(term));
             let inner = start + terms[start..].partition_point(|term| !common.is_in(term));

@@ -18,7 +18,7 @@ impl Graph<'_> {
     /// Scalars are added before vectors, and within each, products last so that every one can be fused. Older terms
     /// come first, since other sums may begin with them too.
     pub(super) fn build_sum(&mut self, terms: &[Monomial], element: Type) -> Option<Id> {
-        let mut terms = SmallVec::<[_; 8]>::from_iter(terms);
+        let mut terms = SmallVec::<_, 8>::from_iter(terms);
         terms.sort_by_key(|term| {
             (term.is_vector(), term.is_product(), term.factors.iter().map(|factor| factor.id).max())
         });
@@ -48,7 +48,7 @@ impl Graph<'_> {
 
     /// Constants are multiplied first, then scalars, then vectors; uniform ones before the others.
     pub(super) fn build_product(&mut self, scale: f64, factors: &[Factor], element: Type) -> Option<Id> {
-        let mut factors = Factors::from_slice(factors);
+        let mut factors = Factors::from(factors);
         for factor in &mut factors {
             if let Some(lane) = factor.lane {
                 factor.id = self.make_as(Op::Extract, element, lane.into(), &[factor.id]);

@@ -14,7 +14,8 @@ const INSERTS_SEARCHED: usize = 16;
 pub fn fold(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, args: &[Value]) -> Option<Value> {
     // Most instructions end here, without a call.
     let moves_data = matches!(op, Op::Extract | Op::Construct | Op::Select | Op::And | Op::Or);
-    let is_hopeless = !moves_data && if op == Op::Access { args.len() > 1 } else { args.first().is_some_and(|arg| arg.is_local()) };
+    let is_hopeless =
+        !moves_data && if op == Op::Access { args.len() > 1 } else { args.first().is_some_and(|arg| arg.is_local()) };
     if is_hopeless { None } else { fold_slowly(module, body, op, ty, imm, args) }
 }
 
@@ -39,7 +40,7 @@ fn fold_slowly(module: &mut Module, body: &Body, op: Op, ty: Type, imm: u32, arg
     {
         return simpler;
     }
-    let args: SmallVec<[Const; 4]> = args.iter().filter_map(|arg| arg.as_const()).collect();
+    let args: SmallVec<Const, 4> = args.iter().filter_map(|arg| arg.as_const()).collect();
     fold_constants(&mut module.constants, op, ty, imm, &args).map(Value::from)
 }
 
@@ -90,9 +91,9 @@ pub fn fold_constants(constants: &mut Constants, op: Op, ty: Type, imm: u32, arg
             args.iter().all(is_plain).then(|| constants.intern(ty, Constant::Composite(args.into())))
         }
         _ => {
-            let numbers: SmallVec<[Number; 3]> =
+            let numbers: SmallVec<Number, 3> =
                 args.iter().map(|&arg| constants.as_number(arg)).collect::<Option<_>>()?;
-            let numbers: SmallVec<[&Number; 4]> = numbers.iter().collect();
+            let numbers: SmallVec<&Number, 4> = numbers.iter().collect();
             Some(constants.number(&evaluate(op, ty, imm, &numbers)?))
         }
     }

@@ -177,7 +177,7 @@ fn splice(
             (Op::Note, _) => continue,
             (Op::Call, _) if plans[frame.function].inlined[frame.calls - 1] => {
                 let (function, base) = (Func::from_u32(inst.imm), became.len());
-                let args: SmallVec<[Value; 8]> = args.collect();
+                let args: SmallVec<Value, 8> = args.collect();
                 let params = args.iter().zip(bodies[function].insts());
                 became.extend(params.map(|(&arg, param)| substitute(&mut out, param.flags, arg)));
                 became.resize(base + bodies[function].len(), Value::NONE);

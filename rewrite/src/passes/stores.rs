@@ -35,12 +35,12 @@ pub fn remove_overwritten_stores(module: &mut Module) {
 fn overwritten(module: &Module, body: &Body) -> Vec<Value> {
     let (mut dead, mut arms) = (Vec::new(), Vec::new());
     // The stores that nothing may have read yet.
-    let mut unread: SmallVec<[Value; WINDOW]> = SmallVec::new();
+    let mut unread: SmallVec<Value, WINDOW> = SmallVec::new();
     let pointer = |access: Value| body.args(access)[0];
     for (value, inst) in body.values().zip(body.insts()) {
         match (inst.op, inst.op.effect()) {
             (Op::Store, _) if !MemoryFields(inst.imm).must_be_performed() => {
-                unread.retain(|&mut earlier| {
+                unread.retain(|&earlier| {
                     let is_dead = Some(&earlier) > arms.last() && covers(body, pointer(value), pointer(earlier));
                     dead.extend(is_dead.then_some(earlier));
                     !is_dead
@@ -50,7 +50,7 @@ fn overwritten(module: &Module, body: &Body) -> Vec<Value> {
                 }
                 unread.push(value);
             }
-            (Op::Load, _) => unread.retain(|&mut store| !may_overlap(module, body, pointer(store), pointer(value))),
+            (Op::Load, _) => unread.retain(|&store| !may_overlap(module, body, pointer(store), pointer(value))),
             (_, Effect::Marker) => {
                 if !inst.op.opens_region() {
                     let arm = arms.pop();
@@ -58,7 +58,7 @@ fn overwritten(module: &Module, body: &Body) -> Vec<Value> {
                 }
                 arms.extend((inst.op != Op::End).then_some(value));
             }
-            (Op::Exit | Op::Continue, _) => unread.retain(|&mut store| store < inst.region()),
+            (Op::Exit | Op::Continue, _) => unread.retain(|&store| store < inst.region()),
             (Op::ImageRead | Op::MachineConvergent, _) | (_, Effect::Effect | Effect::Terminator) => unread.clear(),
             _ => {}
         }

@@ -164,7 +164,7 @@ impl Share<'_, '_> {
         // Within a row that the workgroup divides, the row is the same for all.
         let in_one_row = lengths.len() > 1 && lengths[lengths.len() - 1].is_multiple_of(self.size);
         let mut position = if in_one_row { first } else { self.add_index(first) };
-        let mut indices: SmallVec<[Value; 4]> = SmallVec::new();
+        let mut indices: SmallVec<Value, 4> = SmallVec::new();
         for &length in lengths[1..].iter().rev() {
             let length = self.out.u32(length);
             indices.push(self.out.op(Op::URem, &[position, length]));
@@ -185,7 +185,7 @@ impl Share<'_, '_> {
 }
 
 /// The known lengths of nested arrays, outermost first, and their product.
-fn dimensions(module: &Module, mut ty: Type) -> (SmallVec<[u32; 4]>, u32) {
+fn dimensions(module: &Module, mut ty: Type) -> (SmallVec<u32, 4>, u32) {
     let (mut lengths, mut count) = (SmallVec::new(), 1u32);
     while let TypeData::Array { element, .. } = module.types[ty]
         && let Some(length) = module.part_count(ty)

@@ -2,7 +2,6 @@
 
 use shirr_ir::spirv::{self, MemorySemantics};
 use shirr_ir::{Algebra, Atomic, Op, Result, Scalar, Type, Value, bail, error};
-use smallvec::smallvec;
 
 use super::Generator;
 use super::arithmetic::{Reads, data_type};
@@ -59,8 +58,8 @@ impl Generator<'_, '_> {
         let (inst, args) = (self.body[value], self.body.args(value));
         let atomic = Atomic::unpack(inst.imm).ok_or_else(|| error!(Internal, "an unknown atomic"))?;
         let operands: Lanes = match (atomic, &args[3..]) {
-            (Atomic::CompareExchange, &[_, new, expected]) => smallvec![expected, new],
-            (Atomic::ISub, &[amount]) => smallvec![self.op(Op::INeg, &[amount])],
+            (Atomic::CompareExchange, &[_, new, expected]) => [expected, new].into(),
+            (Atomic::ISub, &[amount]) => [self.op(Op::INeg, &[amount])].into(),
             (_, rest) => rest.into(),
         };
         if let Some(texel) = self.body.matches(args[0], Op::TexelPointer) {
@@ -117,7 +116,7 @@ impl Generator<'_, '_> {
     /// An `atom`, and the old contents.
     fn modify(&mut self, access: Access, address: Address, args: &[Value]) -> Value {
         let old = self.fresh(self.type_of(args[0]));
-        let mut operands = Operands::from_slice(&[self.in_register(old), address.operand()]);
+        let mut operands = Operands::from([self.in_register(old), address.operand()]);
         operands.extend(args.iter().map(|&arg| self.source(arg)));
         self.push(Opcode::Memory(access), 1, &operands);
         old

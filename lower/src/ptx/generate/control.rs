@@ -35,7 +35,7 @@ pub(super) struct Target {
 struct Meeting {
     /// For a lane that only passes through, one more than the position of its target; else 0.
     bound_for: Value,
-    onward: SmallVec<[usize; 4]>,
+    onward: SmallVec<usize, 4>,
 }
 
 impl Generator<'_, '_> {

@@ -151,7 +151,7 @@ impl Generator<'_, '_> {
 
     /// Stores a scalar or vector.
     pub(super) fn write(&mut self, access: Access, address: Address, contents: Value) {
-        let (lanes, mut operands) = (self.parts_of(contents), Operands::from_slice(&[address.operand()]));
+        let (lanes, mut operands) = (self.parts_of(contents), Operands::from([address.operand()]));
         self.append_lanes(&lanes, &mut operands);
         self.push(Opcode::Memory(access), 0, &operands);
     }

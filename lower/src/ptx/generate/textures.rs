@@ -188,7 +188,7 @@ impl Generator<'_, '_> {
                 Op::ImageLevels => ("txq.num_mipmap_levels", None),
                 _ => ("txq.num_samples", None),
             };
-            let mut operands = Operands::from_slice(&[Operand::Address(Base::Register(self.register(object)), 0)]);
+            let mut operands = Operands::from([Operand::Address(Base::Register(self.register(object)), 0)]);
             if let Some(&level) = level {
                 let level = self.resize(level, Type::U32, false);
                 operands.push(self.in_register(level));

@@ -7,9 +7,9 @@ use super::Generator;
 use crate::ptx::program::*;
 
 /// The operands of one instruction.
-pub(super) type Operands = SmallVec<[Operand; 8]>;
+pub(super) type Operands = SmallVec<Operand, 8>;
 /// The lanes of one value.
-pub(super) type Lanes = SmallVec<[Value; 4]>;
+pub(super) type Lanes = SmallVec<Value, 4>;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Slot {
@@ -221,8 +221,8 @@ impl Generator<'_, '_> {
     /// The result of an instruction on any operands.
     pub(super) fn compute_from(&mut self, computation: Computation, ty: Type, sources: &[Operand]) -> Value {
         let result = self.fresh(ty);
-        let mut operands = Operands::from_slice(&[self.in_register(result)]);
-        operands.extend_from_slice(sources);
+        let mut operands = Operands::from([self.in_register(result)]);
+        operands.extend(sources);
         self.push(Opcode::Compute(computation), 1, &operands);
         result
     }

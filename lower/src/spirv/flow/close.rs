@@ -12,7 +12,7 @@ use crate::spirv::{Branch, Label};
 const MAX_KEPT_OPEN: usize = 16;
 const MAX_KEPT_OPEN_COMPACT: usize = 1;
 
-type Edges = SmallVec<[Edge; 2]>;
+type Edges = SmallVec<Edge, 2>;
 
 impl Flow<'_> {
     /// Handles the `end` of a region, and goes on after it.
@@ -238,7 +238,7 @@ impl Flow<'_> {
     /// Takes `edges` through the merge block of the loop or switch at `depth`, and from there each to its own target.
     fn dispatch(&mut self, depth: usize, mut edges: Edges) -> Result<()> {
         let merge = self.join_at_merge(depth, &mut edges)?;
-        let mut targets: SmallVec<[Target; 2]> = edges.iter().map(|edge| edge.target).collect();
+        let mut targets: SmallVec<Target, 2> = edges.iter().map(|edge| edge.target).collect();
         targets.sort_unstable();
         targets.dedup();
         let phis: usize = targets.iter().skip(1).map(|&target| 1 + self.outputs(target).len()).sum();
@@ -300,7 +300,7 @@ impl Flow<'_> {
         }
         // A phi has one operand for each predecessor, so a block's second edge gets a block of its own.
         let mut first_of: HashMap<Label, usize> = HashMap::new();
-        let mut repeats: SmallVec<[usize; 4]> = SmallVec::new();
+        let mut repeats: SmallVec<usize, 4> = SmallVec::new();
         for index in 0..edges.len() {
             let port = edges[index].port;
             let branch = &self.graph.blocks[port.block as usize].branch;

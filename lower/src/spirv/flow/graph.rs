@@ -1,7 +1,6 @@
 //! The graph of basic blocks while it grows, and the order that it ends up in.
 
 use shirr_ir::Value;
-use smallvec::smallvec;
 
 use crate::spirv::{Block, Branch, Label};
 
@@ -78,7 +77,7 @@ impl Graph {
     /// Ends a block with a branch to one place.
     pub fn jump(&mut self, label: Label) -> Port {
         let block = self.block(label);
-        (block.branch, block.targets) = (Branch::Jump, smallvec![UNCONNECTED]);
+        (block.branch, block.targets) = (Branch::Jump, [UNCONNECTED].into());
         Port { block: label, slot: 0 }
     }
 

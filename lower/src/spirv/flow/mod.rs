@@ -19,7 +19,7 @@ mod close;
 mod graph;
 
 use shirr_ir::{Body, Effect, Flags, Hints, MAX_REGION_DEPTH, Module, Op, Regions, Result, Value, bail};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use self::graph::{Cursor, Graph, Port, Role, UNCONNECTED};
 use super::{Block, Branch, Label, Merge};
@@ -28,7 +28,7 @@ use super::{Block, Branch, Label, Merge};
 const FREE_PHI_OPERANDS: usize = 1 << 22;
 const PHI_OPERANDS_PER_INSTRUCTION: usize = 64;
 
-type Args = SmallVec<[Value; 4]>;
+type Args = SmallVec<Value, 4>;
 
 /// Where an exit goes: past the end of an open region, or back to the start of a loop.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -189,7 +189,7 @@ impl Flow<'_> {
     fn make_header(&mut self, label: Label, branch: Branch, marker: Option<Value>) {
         let hints = Hints(marker.map_or(0, |marker| self.body[marker].imm));
         let block = self.graph.block(label);
-        block.targets = smallvec![UNCONNECTED; if let Branch::If(_) = branch { 2 } else { 1 }];
+        block.targets = smallvec::from_elem(UNCONNECTED, if let Branch::If(_) = branch { 2 } else { 1 });
         (block.branch, block.marker) = (branch, marker);
         block.merge = Some(Merge { block: UNCONNECTED, latch: None, hints });
     }
@@ -271,7 +271,7 @@ impl Flow<'_> {
 
     /// Starts an edge. If its region's end only leads to another exit, the edge goes where that one does.
     fn exit(&mut self, mut exit: Value) {
-        let mut args = Args::from_slice(self.body.args(exit));
+        let mut args = Args::from(self.body.args(exit));
         let is_plain = |exit: Value| matches!(self.body[self.body[exit].region()].op, Op::Block | Op::If);
         while is_plain(exit) {
             let first_result = self.regions.end(self.body[exit].region()).offset(1);
@@ -337,7 +337,7 @@ impl Flow<'_> {
             Op::If if inst.imm != 0 => Op::Return,
             op => op,
         };
-        let ending: SmallVec<[Op; 8]> = self.body.insts()[test.index()..end].iter().take(7).map(role).collect();
+        let ending: SmallVec<Op, 8> = self.body.insts()[test.index()..end].iter().take(7).map(role).collect();
         use Op::{Continue, Else, End, Exit, If, Unreachable};
         matches!(
             ending[..],

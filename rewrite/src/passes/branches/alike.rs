@@ -12,7 +12,7 @@ const MAX_OPERANDS: usize = 8;
 
 /// A value of the first arm, and its counterpart in the second.
 pub type Pair = [Value; 2];
-pub type Pairs = SmallVec<[Pair; 8]>;
+pub type Pairs = SmallVec<Pair, 8>;
 
 /// A body, with what is needed to compare its instructions.
 #[derive(Clone, Copy)]

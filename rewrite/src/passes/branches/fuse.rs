@@ -97,7 +97,7 @@ fn copy_fused(out: &mut Copier, pairs: &[[Diamond; 2]]) {
                 }
             }
             Step::Exit(pair, arm) => {
-                let given: SmallVec<[Value; 8]> =
+                let given: SmallVec<Value, 8> =
                     pair.iter().flat_map(|diamond| out.args(diamond.exits()[arm])).collect();
                 out.copy_with(pair[1].exits()[arm], &given);
             }

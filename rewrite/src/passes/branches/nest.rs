@@ -85,8 +85,7 @@ fn copy_nested(out: &mut Copier, regions: &Regions, candidates: &[(Value, Value)
             next = after_outputs(old, end);
         } else if let Some(Taking { region, outer, new_outer }) = taking.pop_if(|_| is_taking) {
             out.copy(value);
-            let results: SmallVec<[Value; 8]> =
-                old.outputs(regions.end(outer)).map(|result| out.copy(result)).collect();
+            let results: SmallVec<Value, 8> = old.outputs(regions.end(outer)).map(|result| out.copy(result)).collect();
             out.set(outer, new_outer);
             out.stand_in_for(value);
             out.exit(new_outer, &results);

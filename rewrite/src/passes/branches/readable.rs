@@ -59,7 +59,7 @@ pub fn harmless_loads(module: &Module, body: &Body) -> Vec<bool> {
 fn fixed_load(module: &Module, layout: &Layout, body: &Body, load: Value) -> Option<(Global, u64)> {
     let pointer = body.matches(load, Op::Load).filter(|_| body[load].imm == 0)?[0];
     let accesses = std::iter::successors(body.matches(pointer, Op::Access), |args| body.matches(args[0], Op::Access));
-    let accesses: SmallVec<[_; MAX_ACCESSES]> = accesses.take(MAX_ACCESSES).collect();
+    let accesses: SmallVec<_, MAX_ACCESSES> = accesses.take(MAX_ACCESSES).collect();
     let global = module.as_global(accesses.last().map_or(pointer, |args| args[0]))?;
     let (mut start, mut stored) = (0u64, Stored::from(module.globals[global].ty));
     for &index in accesses.iter().rev().flat_map(|args| &args[1..]) {

@@ -85,7 +85,7 @@ impl Pairer<'_> {
         };
         let second_start = tail(exits[1]).last()?;
         // What touches memory is shared in order, and only until one such instruction stays.
-        let ordered: SmallVec<[Value; 8]> = tail(exits[1]).filter(|&value| self.comparer.is_ordered(value)).collect();
+        let ordered: SmallVec<Value, 8> = tail(exits[1]).filter(|&value| self.comparer.is_ordered(value)).collect();
         let mut ordered = ordered.iter();
         let (mut shared, mut saving, mut unfit) = (Vec::new(), 0, 0);
         let (mut best, mut best_saving) = (0, if self.level == Level::Size { 0 } else { MIN_SAVING - 1 });
@@ -182,7 +182,7 @@ fn copy_shared(out: &mut Copier, plans: &[Plan]) {
         match plan {
             Some(plan) if inst.op == Op::Exit => {
                 let arm = usize::from(value > plan.diamond.middle);
-                let given: SmallVec<[Value; 8]> = plan.results.iter().map(|pair| out.get(pair[arm])).collect();
+                let given: SmallVec<Value, 8> = plan.results.iter().map(|pair| out.get(pair[arm])).collect();
                 out.copy_with(value, &given);
             }
             Some(plan) => {
@@ -226,7 +226,7 @@ fn join(out: &mut Copier, joined: &mut HashMap<Pair, Value>, pair: Pair) -> Valu
         return value;
     }
     let (old, before) = (out.old, out.get(pair[0]));
-    let args: SmallVec<[Value; 8]> = operand_pairs(old, pair).map(|operands| join(out, joined, operands)).collect();
+    let args: SmallVec<Value, 8> = operand_pairs(old, pair).map(|operands| join(out, joined, operands)).collect();
     let value = out.copy_with(pair[0], &args);
     // An address from before the diamond is still used as it was.
     out.set(pair[0], before);

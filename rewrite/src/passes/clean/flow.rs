@@ -9,7 +9,7 @@ use crate::passes::fold::fold;
 use crate::passes::inspect::{after_outputs, loses_non_uniform};
 use crate::passes::lists::Lists;
 
-type Edges = SmallVec<[Value; 8]>;
+type Edges = SmallVec<Value, 8>;
 
 /// What the walk found.
 pub struct Flow {
@@ -219,7 +219,7 @@ impl Flow {
         let flags = self
             .edges(body, region, Op::Exit)
             .map(|exit| Some((exit, module.known(self.resolve(body.args(exit)[flag]))?)));
-        let Some(flags) = flags.collect::<Option<SmallVec<[_; 8]>>>() else { return };
+        let Some(flags) = flags.collect::<Option<SmallVec<_, 8>>>() else { return };
         // Each exit gets a copy of the jump's operands.
         if body.args(jump).len() > test.index() - end.index() + 16 {
             return;

@@ -30,7 +30,8 @@ fn clean_function(module: &mut Module, memory: &OnceCell<Memory>, function: Func
         let mut body = std::mem::take(&mut module.functions[function].body);
         let flow = Flow::new(module, &mut body);
         let live = live::find(module, memory, &body, &flow);
-        let is_clean = body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op)));
+        let is_clean =
+            body.values().all(|value| flow.is_kept(value) && (live[value.index()] || is_structure(body[value].op)));
         reshaped |= flow.reshaped | (!is_clean && keep_live(&mut body, &flow, &live));
         module.functions[function].body = body;
         if is_clean || !flow.unsettled {

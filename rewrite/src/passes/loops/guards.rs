@@ -5,7 +5,7 @@
 //! 2^32 times: an inner loop's count goes on from where it last stopped.
 
 use shirr_ir::{Func, Module, Op, Regions, Scalar, Traits, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::Facts;
 
@@ -63,7 +63,7 @@ fn is_guard(this: Loop, test: Test) -> Option<()> {
 /// Whether every value that reaches `value` through parameters and results is a source.
 fn comes_from(this: Loop, value: Value, is_source: impl Fn(Value) -> bool) -> bool {
     let body = this.body;
-    let (mut seen, mut done): (SmallVec<[Value; 16]>, _) = (smallvec![value], 0);
+    let (mut seen, mut done): (SmallVec<Value, 16>, _) = ([value].into(), 0);
     while let Some(&output) = seen.get(done).filter(|_| seen.len() <= MAX_MERGES) {
         let Some(op @ (Op::Param | Op::Result)) = body.op_of(output) else { return false };
         let Some(marker) = (0..output.index()).rev().take(MAX_OUTPUTS).map(Value::local).find(|&at| body[at].op != op)
@@ -89,7 +89,7 @@ fn facts(this: Loop, value: Value, depth: usize) -> Facts {
     match (module.known(value), body.op_of(value)) {
         (Some(bits), _) => Facts::exactly(bits),
         (_, Some(op)) if depth > 0 && op.is(Traits::LANEWISE) && body.args(value).iter().all(is_word) => {
-            let operands: SmallVec<[_; 4]> =
+            let operands: SmallVec<_, 4> =
                 body.args(value).iter().map(|&arg| (Scalar::U32, facts(this, arg, depth - 1))).collect();
             Facts::of(op, Scalar::U32, body[value].imm, &operands)
         }

@@ -45,7 +45,7 @@ impl Loop<'_> {
         given.all(|other| other == next).then_some((first, next))
     }
 
-    pub fn tests(&self) -> SmallVec<[Test; 4]> {
+    pub fn tests(&self) -> SmallVec<Test, 4> {
         let Self { body, regions, .. } = *self;
         let mut tests = SmallVec::new();
         // What comes after a jump that stays in the loop may be skipped.
@@ -86,7 +86,7 @@ impl Loop<'_> {
     pub fn trips(&self, test: Test, most: usize) -> Option<usize> {
         let slice = self.slice(test.condition)?;
         let constant = |value: Value| self.module.constants.as_number(value.as_const()?);
-        let params: SmallVec<[_; 4]> = slice.iter().map_while(|&value| self.recurrence(value)).collect();
+        let params: SmallVec<_, 4> = slice.iter().map_while(|&value| self.recurrence(value)).collect();
         let mut known: Vec<Number> = params.iter().map(|&(first, _)| constant(first)).collect::<Option<_>>()?;
         let get = |known: &[Number], value: Value| match slice.binary_search(&value) {
             Ok(index) => Some(known[index].clone()),
@@ -95,15 +95,14 @@ impl Loop<'_> {
         for trips in 0..=most {
             for &value in &slice[params.len()..] {
                 let inst = self.body[value];
-                let args: SmallVec<[Number; 3]> =
+                let args: SmallVec<Number, 3> =
                     self.body.args(value).iter().map(|&arg| get(&known, arg)).collect::<Option<_>>()?;
-                known.push(evaluate(inst.op, inst.ty, inst.imm, &args.iter().collect::<SmallVec<[_; 4]>>())?);
+                known.push(evaluate(inst.op, inst.ty, inst.imm, &args.iter().collect::<SmallVec<_, 4>>())?);
             }
             if (get(&known, test.condition)?.bits[0] != 0) == test.leaves_on {
                 return Some(trips);
             }
-            let next: SmallVec<[Number; 2]> =
-                params.iter().map(|&(_, next)| get(&known, next)).collect::<Option<_>>()?;
+            let next: SmallVec<Number, 2> = params.iter().map(|&(_, next)| get(&known, next)).collect::<Option<_>>()?;
             known.clear();
             known.extend(next);
         }
@@ -112,9 +111,9 @@ impl Loop<'_> {
 
     /// The instructions that `value` is computed from, in order, if they are scalar arithmetic on the loop's
     /// own parameters.
-    fn slice(&self, value: Value) -> Option<SmallVec<[Value; MAX_SLICE]>> {
-        let mut slice: SmallVec<[Value; MAX_SLICE]> = SmallVec::new();
-        let mut pending: SmallVec<[Value; MAX_SLICE]> = smallvec::smallvec![value];
+    fn slice(&self, value: Value) -> Option<SmallVec<Value, MAX_SLICE>> {
+        let mut slice: SmallVec<Value, MAX_SLICE> = SmallVec::new();
+        let mut pending: SmallVec<Value, MAX_SLICE> = [value].into();
         while let Some(value) = pending.pop() {
             if !value.is_local() || slice.contains(&value) {
                 continue;
@@ -125,7 +124,7 @@ impl Loop<'_> {
             } else if op == Op::Param {
                 pending.push(self.recurrence(value).filter(|(first, _)| !first.is_local())?.1);
             } else if matches!(op.effect(), Effect::Speculatable | Effect::Guarded) && is_exact(self.module, op) {
-                pending.extend_from_slice(self.body.args(value));
+                pending.extend(self.body.args(value));
             } else {
                 return None;
             }

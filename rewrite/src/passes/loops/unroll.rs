@@ -157,7 +157,7 @@ fn copy_unrolled(out: &mut Copier, regions: &Regions, choices: &[Choice]) {
             }
             Op::End if let Some(index) = named() => {
                 let Unrolling { choice, trip } = &mut open[index];
-                let types: SmallVec<[Type; 8]> = old.outputs(choice.region).map(|param| old[param].ty).collect();
+                let types: SmallVec<Type, 8> = old.outputs(choice.region).map(|param| old[param].ty).collect();
                 let results = out.end(*trip, &types);
                 if choice.trips > 0 {
                     choice.trips -= 1;

@@ -166,7 +166,7 @@ impl Promoter<'_, '_, '_> {
         } else if data.children.is_empty() {
             Some(self.contents.get(part)).filter(|&held| held != Value::NONE).unwrap_or_else(|| self.out.undef(data.ty))
         } else {
-            let children: SmallVec<[Value; 8]> = data.children.clone().map(|child| self.read(child)).collect();
+            let children: SmallVec<Value, 8> = data.children.clone().map(|child| self.read(child)).collect();
             self.apply(Op::Construct, data.ty, 0, &children)
         }
     }

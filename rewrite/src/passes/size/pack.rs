@@ -16,12 +16,12 @@ const MAX_DEPTH: usize = 48;
 /// How many vector instructions may be tried in all, for each instruction of the function.
 const FUEL_PER_INSTRUCTION: usize = 4;
 
-type Lanes = SmallVec<[Value; 4]>;
+type Lanes = SmallVec<Value, 4>;
 
 /// Alike scalar instructions that become one.
 struct Bundle {
     members: Lanes,
-    operands: SmallVec<[Lanes; 3]>,
+    operands: SmallVec<Lanes, 3>,
 }
 
 impl Bundle {
@@ -71,7 +71,7 @@ pub fn pack(module: &mut Module, function: Func) -> bool {
     };
     for construct in body.values().filter(|&value| body[value].op == Op::Construct && body[value].ty.is_vector()) {
         let parts = body.args(construct);
-        let runs: SmallVec<[&[Value]; 4]> = parts.chunk_by(|&a, &b| packer.are_alike(a, b)).collect();
+        let runs: SmallVec<&[Value], 4> = parts.chunk_by(|&a, &b| packer.are_alike(a, b)).collect();
         runs.into_iter().filter(|run| run.len() > 1).for_each(|run| packer.attempt(run, run.len() == parts.len()));
     }
     let Packer { bundles, fates, .. } = packer;
@@ -127,7 +127,7 @@ impl Packer<'_> {
 
     /// Takes one use from a value, and counts what dies of it.
     fn release(&mut self, value: Value) {
-        let mut pending: SmallVec<[Value; 16]> = smallvec::smallvec![value];
+        let mut pending: SmallVec<Value, 16> = [value].into();
         while let Some(value) = pending.pop() {
             if self.body.op_of(value).is_none_or(|op| op.effect() != Effect::Speculatable)
                 || self.fates[value.index()].uses == 0
@@ -173,15 +173,15 @@ impl Packer<'_> {
     }
 
     /// The operands of a bundle, with those of a commuting op swapped in the lanes where that makes them more alike.
-    fn operands(&self, lanes: &[Value]) -> SmallVec<[Lanes; 3]> {
+    fn operands(&self, lanes: &[Value]) -> SmallVec<Lanes, 3> {
         let (body, model) = (self.body, self.body.args(lanes[0]));
         let likeness = |a: Value, b: Value| {
             let is_of_one_vector = self.source(a).zip(self.source(b)).is_some_and(|(a, b)| a.0 == b.0);
             u32::from(body.op_of(a) == body.op_of(b)) + u32::from(is_of_one_vector) + 2 * u32::from(a == b)
         };
-        let mut operands: SmallVec<[Lanes; 3]> = model.iter().map(|_| Lanes::new()).collect();
+        let mut operands: SmallVec<Lanes, 3> = model.iter().map(|_| Lanes::new()).collect();
         for &lane in lanes {
-            let mut args = Lanes::from_slice(body.args(lane));
+            let mut args = Lanes::from(body.args(lane));
             let score = |a: usize, b: usize| likeness(model[0], args[a]) + likeness(model[1], args[b]);
             if body[lane].op.is(Traits::COMMUTES) && score(1, 0) > score(0, 1) {
                 args.swap(0, 1);
@@ -194,7 +194,7 @@ impl Packer<'_> {
     /// Counts what it takes to make a vector of values that stay as they are.
     fn gather(&mut self, lanes: &[Value], takes_scalar: bool) {
         let is_splat = lanes.iter().all(|&lane| lane == lanes[0]);
-        let sources: Option<SmallVec<[_; 4]>> = lanes.iter().map(|&lane| self.source(lane)).collect();
+        let sources: Option<SmallVec<_, 4>> = lanes.iter().map(|&lane| self.source(lane)).collect();
         let of_one = sources
             .filter(|sources| sources.iter().all(|source| source.0 == sources[0].0) && !(is_splat && takes_scalar));
         let is_whole = of_one.as_ref().is_some_and(|sources| {
@@ -203,7 +203,7 @@ impl Packer<'_> {
         });
         let is_free = is_whole || (is_splat && takes_scalar) || lanes.iter().all(|lane| !lane.is_local());
         self.growth += isize::from(!is_free);
-        let used = of_one.map_or_else(|| Lanes::from_slice(lanes), |sources| smallvec::smallvec![sources[0].0]);
+        let used = of_one.map_or_else(|| Lanes::from(lanes), |sources| [sources[0].0].into());
         used.into_iter().filter(|value| value.is_local()).for_each(|value| self.fate(value).uses += 1);
     }
 }
