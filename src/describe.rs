@@ -10,7 +10,10 @@ use crate::reflection::*;
 pub(crate) fn describe(module: &ir::Module) -> Reflection {
     let mut types =
         Describer { module, layout: Layout::new(module), indices: SecondaryMap::new(), structs: Vec::new() };
-    let used = used_globals(module);
+    let mut reach = ir::Reach::new(module);
+    let used =
+        module.entry_points.iter().map(|entry| distinct(reach.globals(module, entry.function, &entry.interface)));
+    let used: Vec<_> = used.collect();
     let slot = |&global: &Global| Some((module.globals[global].decorations.binding()?, global));
     let slots = distinct(used.iter().flatten().filter_map(slot));
     let bindings = slots.iter().map(|&(slot, global)| types.binding(slot, &module.globals[global])).collect();
@@ -45,41 +48,6 @@ pub(crate) fn constants(module: &ir::Module) -> Vec<Constant> {
     let mut constants: Vec<_> = module.constants.iter().filter_map(describe).collect();
     constants.sort_by_key(|constant| constant.id);
     constants
-}
-
-/// For each entry point, the variables that it lists or that its functions mention, in order.
-fn used_globals(module: &ir::Module) -> Vec<Vec<Global>> {
-    // Entry points may share functions, so each is read once, and stamped by the last entry point that reached it.
-    let mut mentions = SecondaryMap::<ir::Func, Option<Mentions>>::new();
-    let mut stamps = SecondaryMap::<ir::Func, Option<usize>>::new();
-    let reach = |(index, entry): (usize, &ir::EntryPoint)| {
-        let (mut globals, mut pending) = (entry.interface.clone(), vec![entry.function]);
-        while let Some(function) = pending.pop() {
-            if stamps[function].replace(index) != Some(index) {
-                let found = mentions[function].get_or_insert_with(|| Mentions::of(module, function));
-                globals.extend(&found.globals);
-                pending.extend(&found.callees);
-            }
-        }
-        distinct(globals)
-    };
-    module.entry_points.iter().enumerate().map(reach).collect()
-}
-
-/// What one function names.
-#[derive(Clone)]
-struct Mentions {
-    globals: Vec<Global>,
-    callees: Vec<ir::Func>,
-}
-
-impl Mentions {
-    fn of(module: &ir::Module, function: ir::Func) -> Self {
-        let body = &module.functions[function].body;
-        let globals = body.values().flat_map(|value| body.args(value)).filter_map(|&arg| module.as_global(arg));
-        let calls = body.insts().iter().filter(|inst| inst.op == ir::Op::Call);
-        Self { globals: distinct(globals), callees: distinct(calls.map(|call| ir::Func::from_u32(call.imm))) }
-    }
 }
 
 fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {

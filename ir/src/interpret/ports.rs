@@ -146,16 +146,9 @@ pub(super) fn slot(module: &Module, variable: &GlobalVariable, element: u32) -> 
 
 /// The variables that a function and its callees mention, in the order of their ids.
 pub(super) fn used_globals(module: &Module, function: Func) -> Vec<Global> {
-    let (mut is_used, mut is_called) = (SecondaryMap::<Global, bool>::new(), SecondaryMap::<Func, bool>::new());
-    let mut pending = vec![function];
-    while let Some(body) = pending.pop().map(|id| &module.functions[id].body) {
-        for value in body.values() {
-            body.args(value).iter().filter_map(|&arg| module.as_global(arg)).for_each(|global| is_used[global] = true);
-            let callee = (body[value].op == Op::Call).then(|| Func::from_u32(body[value].imm));
-            pending.extend(callee.filter(|&id| !std::mem::replace(&mut is_called[id], true)));
-        }
-    }
-    module.globals.keys().filter(|&global| is_used[global]).collect()
+    let mut globals = crate::Reach::new(module).globals(module, function, &[]);
+    globals.sort_unstable();
+    globals
 }
 
 /// The module with known values in place of its specialization constants, on which sizes may depend.

@@ -3,8 +3,8 @@
 use hashbrown::HashSet;
 use shirr_ir::spirv::{BuiltIn, Decoration, MemorySemantics, Scope, StorageClass};
 use shirr_ir::{
-    Algebra, Builder, Const, Constant, Decorations, Func, Global, GlobalVariable, Layout, Module, Op, Result, Scalar,
-    SecondaryMap, Stored, Type, Value, bail,
+    Algebra, Builder, Const, Constant, Decorations, Func, Global, GlobalVariable, Layout, Module, Op, Reach, Result,
+    Scalar, SecondaryMap, Stored, Type, Value, bail,
 };
 use shirr_rewrite::passes;
 
@@ -39,10 +39,7 @@ pub(crate) fn zero_workgroups(module: &mut Module) -> Result<()> {
         return Ok(());
     }
     separate_entry_points(module);
-    let survey = Survey::new(module);
-    for entry in 0..module.entry_points.len() {
-        let function = module.entry_points[entry].function;
-        let stores = used_initializers(&survey, function, &initializers);
+    for (entry, (function, stores)) in used_initializers(module, &initializers).into_iter().enumerate() {
         if !stores.is_empty() {
             let index = invocation_index(module, entry);
             prepend(module, function, |builder| store_by_first_invocation(builder, index, &stores));
@@ -80,27 +77,21 @@ pub(super) fn initialize(module: &mut Module, survey: &mut Survey) {
     if initializers.is_empty() {
         return;
     }
-    for entry in 0..module.entry_points.len() {
-        let function = module.entry_points[entry].function;
-        let stores = used_initializers(survey, function, &initializers);
+    for (function, stores) in used_initializers(module, &initializers) {
         let shift = prepend(module, function, |builder| store_all(builder, &stores));
-        survey.mentions[function].tables.iter_mut().for_each(|(variable, _)| *variable = variable.offset(shift));
+        survey.tables[function].iter_mut().for_each(|(variable, _)| *variable = variable.offset(shift));
     }
 }
 
-/// The initializers of the variables that `root` or its callees mention.
-fn used_initializers(survey: &Survey, root: Func, initializers: &Initializers) -> Vec<(Global, Const)> {
-    let (mut used, mut pending, mut seen) = (Vec::new(), vec![root], HashSet::new());
-    while let Some(function) = pending.pop() {
-        if seen.insert(function) {
-            let mentions = &survey.mentions[function];
-            used.extend(mentions.globals.iter().filter_map(|&global| Some((global, initializers[global]?))));
-            pending.extend(&mentions.callees);
-        }
-    }
-    used.sort_unstable();
-    used.dedup();
-    used
+/// Each entry point's function, with the initializers of the variables that it reaches.
+fn used_initializers(module: &Module, initializers: &Initializers) -> Vec<(Func, Vec<(Global, Const)>)> {
+    let mut reach = Reach::new(module);
+    let used = |function: Func| {
+        let mut globals = reach.globals(module, function, &[]);
+        globals.sort_unstable();
+        (function, globals.into_iter().filter_map(|global| Some((global, initializers[global]?))).collect())
+    };
+    module.entry_points.iter().map(|entry| entry.function).map(used).collect()
 }
 
 /// Puts what `write` writes before a function's body, and returns how many instructions that is.

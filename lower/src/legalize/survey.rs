@@ -16,55 +16,37 @@ pub(super) enum Writes {
     Freely,
 }
 
-/// What one function mentions.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Mentions {
-    pub globals: Vec<Global>,
-    pub callees: Vec<Func>,
-    /// The local variables that only ever hold one constant aggregate, in order.
-    pub tables: Vec<(Value, Const)>,
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     pub writes: SecondaryMap<Global, Writes>,
-    pub mentions: SecondaryMap<Func, Mentions>,
+    /// For each function, the local variables that only ever hold one constant aggregate, in order.
+    pub tables: SecondaryMap<Func, Vec<(Value, Const)>>,
     /// The volatile and coherent bits of every variable whose address goes where it cannot be followed.
     pub escaped_qualifiers: u32,
 }
 
 impl Survey {
     pub fn new(module: &Module) -> Self {
-        let (mut survey, mut last_mention) = (Self::default(), SecondaryMap::new());
+        let mut survey = Self::default();
         for (id, function) in &module.functions {
-            survey.read(module, id, &function.body, &mut last_mention);
+            survey.read(module, id, &function.body);
         }
         survey
     }
 
-    fn read(&mut self, module: &Module, id: Func, body: &Body, last_mention: &mut SecondaryMap<Global, Option<Func>>) {
-        let mut mentions = Mentions::default();
+    fn read(&mut self, module: &Module, id: Func, body: &Body) {
         let mut roots = vec![Value::NONE; body.len()];
         let mut locals: Vec<(Value, Writes)> = Vec::new();
         for (value, inst) in body.values().zip(body.insts()) {
-            match inst.op {
-                Op::Call => mentions.callees.push(Func::from_u32(inst.imm)),
-                Op::Variable => {
-                    roots[value.index()] = value;
-                    locals.push((value, Writes::Never));
-                }
-                _ => {}
+            if inst.op == Op::Variable {
+                roots[value.index()] = value;
+                locals.push((value, Writes::Never));
             }
             for (position, &arg) in body.args(value).iter().enumerate() {
                 let root = roots.get(arg.index()).copied().unwrap_or(arg);
                 let global = module.as_global(root);
                 let writes = match global {
-                    Some(global) => {
-                        if last_mention[global].replace(id) != Some(id) {
-                            mentions.globals.push(global);
-                        }
-                        &mut self.writes[global]
-                    }
+                    Some(global) => &mut self.writes[global],
                     None if root == Value::NONE || !root.is_local() => continue,
                     None => {
                         let index = locals.partition_point(|&(local, _)| local < root);
@@ -87,8 +69,7 @@ impl Survey {
             }
         }
         let table = |(local, writes)| if let Writes::Once(table) = writes { Some((local, table)) } else { None };
-        mentions.tables = locals.into_iter().filter_map(table).collect();
-        self.mentions[id] = mentions;
+        self.tables[id] = locals.into_iter().filter_map(table).collect();
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn split_functions(module: &mut Module, target: &dyn Target, survey: 
 fn make_tables(module: &mut Module, survey: &Survey, functions: &[Func]) -> SecondaryMap<Func, Vec<(Value, Const)>> {
     let (mut addresses, mut tables) = (HashMap::new(), SecondaryMap::<Func, Vec<_>>::new());
     for &function in functions {
-        for &(variable, contents) in &survey.mentions[function].tables {
+        for &(variable, contents) in &survey.tables[function] {
             let address = addresses.entry(contents).or_insert_with(|| {
                 let table = module.globals.push(GlobalVariable {
                     name: module.functions[function].body.origin(variable).name.expand(),
