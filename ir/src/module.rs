@@ -260,6 +260,19 @@ impl Module {
         self.constants.intern(pointer, Constant::Global(global))
     }
 
+    /// The name of the set that a carried-along instruction is from, if it is an extended instruction.
+    pub fn extended_set(&self, id: Opaque) -> Option<&str> {
+        use spirv::Op::{ExtInst, ExtInstWithForwardRefsKHR};
+        match (self.opaques[id].opcode, self.opaques[id].operands.first()?) {
+            (ExtInst | ExtInstWithForwardRefsKHR, &Operand::Const(set, _))
+                if let Constant::Import(name) = self.constants[set] =>
+            {
+                Some(&self.texts[name])
+            }
+            _ => None,
+        }
+    }
+
     /// The global variable whose address `value` is.
     #[inline]
     pub fn as_global(&self, value: Value) -> Option<Global> {

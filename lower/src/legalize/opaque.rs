@@ -1,6 +1,6 @@
 //! The instructions that shirr only carries along, which no scalar target can spell.
 
-use shirr_ir::{Constant, Module, Op, Opaque, OpaqueInst, Operand, Result, error};
+use shirr_ir::{Module, Op, Opaque, OpaqueInst, Operand, Result, error};
 use shirr_rewrite::passes;
 
 /// Drops those that declare themselves meaningless, as a `debugPrintf` does.
@@ -11,16 +11,15 @@ pub fn refuse_opaque(module: &mut Module, target: &str) -> Result<()> {
     let mut has_nonsemantic = false;
     for body in module.functions.values().map(|function| &function.body) {
         for value in body.values().filter(|&value| matches!(body[value].op, Op::Opaque | Op::OpaqueExit)) {
-            let OpaqueInst { opcode, operands, .. } = &module.opaques[Opaque::from_u32(body[value].imm)];
-            let refusal = match operands[..] {
-                [Operand::Const(set, _), Operand::Word(number), ..]
-                    if let Constant::Import(set) = module.constants[set] =>
-                {
-                    if module.texts[set].starts_with("NonSemantic.") {
-                        has_nonsemantic = true;
-                        continue;
-                    }
-                    error!(Unsupported, "{target} has nothing for instruction {number} of {}", module.texts[set])
+            let id = Opaque::from_u32(body[value].imm);
+            let OpaqueInst { opcode, operands, .. } = &module.opaques[id];
+            let refusal = match (module.extended_set(id), &operands[..]) {
+                (Some(set), _) if set.starts_with("NonSemantic.") && body[value].op == Op::Opaque => {
+                    has_nonsemantic = true;
+                    continue;
+                }
+                (Some(set), [_, Operand::Word(number), ..]) => {
+                    error!(Unsupported, "{target} has nothing for instruction {number} of {set}")
                 }
                 _ => error!(Unsupported, "{target} has nothing for Op{opcode:?}"),
             };

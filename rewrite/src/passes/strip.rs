@@ -1,7 +1,7 @@
 //! Dropping what does not change a shader's results.
 
-use shirr_ir::spirv::{self, Decoration};
-use shirr_ir::{Const, Constant, Decorations, Line, Module, Op, Opaque, Operand, Origin, Result, SourceLine};
+use shirr_ir::spirv::Decoration;
+use shirr_ir::{Const, Constant, Decorations, Line, Module, Op, Opaque, Origin, Result, SourceLine, Type};
 
 /// Drops names, sources, line information and debug information.
 pub fn strip_debug(module: &mut Module) -> Result<()> {
@@ -56,15 +56,18 @@ pub fn strip_nonsemantic(module: &mut Module) -> Result<()> {
 /// Picks instructions by the name of their extended set. `None` stands for `OpSource` and its like.
 type Filter = fn(Option<&str>) -> bool;
 
-/// Nothing that has an effect may use the instructions that `picks` picks.
+/// SPIR-V gives such instructions no value. One that claims a value leaves it undefined.
 fn drop_instructions(module: &mut Module, picks: Filter) {
     module.notes = module.notes.iter().copied().filter(|&note| !is_picked(module, note, picks)).collect();
     for function in module.live_functions() {
         module.rebuild(function, |copier| {
             for (value, inst) in copier.old.values().zip(copier.old.insts()) {
                 let opaque = matches!(inst.op, Op::Opaque | Op::Note).then(|| Opaque::from_u32(inst.imm));
-                if !opaque.and_then(|id| extended_set(copier.module, id)).is_some_and(|set| picks(Some(set))) {
+                if !opaque.and_then(|id| copier.module.extended_set(id)).is_some_and(|set| picks(Some(set))) {
                     copier.copy(value);
+                } else if inst.ty != Type::VOID {
+                    let undefined = copier.undef(inst.ty);
+                    copier.set(value, undefined);
                 }
             }
         });
@@ -72,17 +75,5 @@ fn drop_instructions(module: &mut Module, picks: Filter) {
 }
 
 fn is_picked(module: &Module, id: Const, picks: Filter) -> bool {
-    matches!(module.constants[id], Constant::Opaque(opaque) if picks(extended_set(module, opaque)))
-}
-
-fn extended_set(module: &Module, id: Opaque) -> Option<&str> {
-    let inst = &module.opaques[id];
-    let is_extended = matches!(inst.opcode, spirv::Op::ExtInst | spirv::Op::ExtInstWithForwardRefsKHR);
-    match inst.operands.first() {
-        Some(&Operand::Const(set, _)) if is_extended => match module.constants[set] {
-            Constant::Import(name) => Some(&module.texts[name]),
-            _ => None,
-        },
-        _ => None,
-    }
+    matches!(module.constants[id], Constant::Opaque(opaque) if picks(module.extended_set(opaque)))
 }
