@@ -1,6 +1,6 @@
 //! A module: its interface, its functions, and what it carries along.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use spirv::{
     AddressingModel, BuiltIn, Capability, ExecutionMode, ExecutionModel, FunctionControl, MemoryModel, StorageClass,
@@ -258,6 +258,19 @@ impl Module {
         let GlobalVariable { space, ty, .. } = self.globals[global];
         let pointer = self.types.pointer(space, ty);
         self.constants.intern(pointer, Constant::Global(global))
+    }
+
+    /// Gives an entry point a copy of its function, unless it is the first to have that or `may_share` it with the first.
+    pub fn separate_entry_points(&mut self, may_share: fn(&EntryPoint, &EntryPoint) -> bool) {
+        let mut firsts = SecondaryMap::<Func, Option<usize>>::new();
+        for index in 0..self.entry_points.len() {
+            let function = self.entry_points[index].function;
+            let first = *firsts[function].get_or_insert(index);
+            if first != index && !may_share(&self.entry_points[first], &self.entry_points[index]) {
+                let copy = Function { definition: None, ..self.functions[function].clone() };
+                self.entry_points[index].function = self.functions.push(copy);
+            }
+        }
     }
 
     /// The name of the set that a carried-along instruction is from, if it is an extended instruction.

@@ -5,7 +5,6 @@ use shirr_ir::spirv::{Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use shirr_ir::{EntryPoint, Module, Operand, Result, bail};
 
 use super::{Denormals, Entry, Options, ShaderFlags, ShaderModel, Stage};
-use crate::legalize::initialize::separate_entry_points;
 
 const MAX_THREADS: u64 = 1024;
 const MAX_THREADS_IN_Z: u32 = 64;
@@ -43,7 +42,7 @@ pub(super) fn describe(module: &mut Module, options: &Options) -> Result<Vec<Ent
             "`{semantic}` is no semantic for vertex inputs: use letters and `_`, and do not start with `SV_`"
         );
     }
-    separate_entry_points(module);
+    module.separate_entry_points(|_, _| false);
     let mut names = HashSet::new();
     let describe = |source: &EntryPoint| {
         // LLVM and DXIL reserve names that have dots.

@@ -1,6 +1,5 @@
 //! Initializers: a variable that never changes stays as data, and any other is written when its entry point starts.
 
-use hashbrown::HashSet;
 use shirr_ir::spirv::{BuiltIn, Decoration, MemorySemantics, Scope, StorageClass};
 use shirr_ir::{
     Algebra, Builder, Const, Constant, Decorations, Func, Global, GlobalVariable, Layout, Module, Op, Reach, Result,
@@ -11,16 +10,6 @@ use shirr_rewrite::passes;
 use super::survey::{Survey, Writes, is_storage_buffer};
 
 type Initializers = SecondaryMap<Global, Option<Const>>;
-
-/// Gives each entry point a function that no other has.
-pub(crate) fn separate_entry_points(module: &mut Module) {
-    let mut taken = HashSet::new();
-    for entry in &mut module.entry_points {
-        if !taken.insert(entry.function) {
-            entry.function = module.functions.push(module.functions[entry.function].clone());
-        }
-    }
-}
 
 /// Replaces the initializers of workgroup variables by stores that the invocations share, and a barrier.
 ///
@@ -38,7 +27,7 @@ pub(crate) fn zero_workgroups(module: &mut Module) -> Result<()> {
     if initializers.is_empty() {
         return Ok(());
     }
-    separate_entry_points(module);
+    module.separate_entry_points(|_, _| false);
     for (entry, (function, stores)) in used_initializers(module, &initializers).into_iter().enumerate() {
         if !stores.is_empty() {
             let index = invocation_index(module, entry);

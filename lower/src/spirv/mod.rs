@@ -33,6 +33,8 @@ pub fn lower(mut module: Module, settings: &Settings, watcher: &mut dyn Watcher)
     let without_layout = watcher.require("spirv-layouts", &mut module, |module| Ok(layouts::separate(module)))?;
     watcher.require("spirv-expand", &mut module, expand::expand)?;
 
+    // SPIR-V gives execution modes to a function, and not to an entry point.
+    module.separate_entry_points(|a, b| a.modes == b.modes);
     let reachable = interface::complete(&mut module);
     let mut pairs = choose::Pairs::default();
     let mut functions = Vec::with_capacity(reachable.len());

@@ -1,7 +1,7 @@
 //! The `shirr` program beside spirv-opt, whose flags it takes, and on a terminal.
 
 use std::process::Command;
-use std::sync::Once;
+use std::sync::LazyLock;
 
 use shirr_outside::{disassemble, glsl, run, run_on, validate};
 
@@ -26,11 +26,15 @@ const MARKS: [&str; 15] = [
     "Binding 7", "Location 5", "SpecId 1", " 1234\n", " -77\n", " 2.5\n", "OpSpecConstantTrue", "OpSpecConstantFalse",
 ];
 
-/// The path of the program, which this package cannot ask cargo for.
+/// The path of the program. It is in another package, so cargo does not build it for this test.
 fn shirr() -> String {
-    static BUILT: Once = Once::new();
-    BUILT.call_once(|| drop(run(Command::new(env!("CARGO")).args(["build", "--package", "shirr"])).unwrap()));
-    std::env::current_exe().unwrap().parent().unwrap().with_file_name("shirr").display().to_string()
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        let build = ["build", "--package", "shirr", "--message-format", "json"];
+        let messages = String::from_utf8(run(Command::new(env!("CARGO")).args(build)).unwrap()).unwrap();
+        let messages = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        messages.filter_map(|message| message["executable"].as_str().map(String::from)).next_back().unwrap()
+    });
+    PATH.clone()
 }
 
 /// The marks in a program's valid output, unless it refuses the module.
