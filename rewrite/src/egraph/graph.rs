@@ -236,8 +236,9 @@ impl<'a> Graph<'a> {
         if matches!(op, Op::Normalize | Op::Dot) {
             self.offer_directions(op, node, offers);
         }
-        // A dot product that exploring made is the outcome of a regrouping already.
-        if self.regroups && self.exploring <= u32::from(op != Op::Dot) {
+        // Regrouping a dot product lane by lane finds nearly all that regrouping its alternatives would.
+        let is_of_dot = || self.pending.iter().any(|node| node.op() == Some(Op::Dot));
+        if self.regroups && (self.exploring == 0 || (self.exploring == 1 && !is_of_dot())) {
             self.regroups = self.context.regroups_parts;
             self.regroup(op, node, offers);
             self.regroups = true;
@@ -365,6 +366,18 @@ impl<'a> Graph<'a> {
     /// Adds what `build` makes to `offers`.
     pub fn offer(&mut self, rule: &'static str, offers: &mut Offers, build: impl FnOnce(&mut Self) -> Option<Id>) {
         offers.extend(self.attempt(rule, true, build).map(|id| (id, rule)));
+    }
+
+    /// As [`Self::offer`], for a form so settled that it counts as two rounds of exploring.
+    pub fn offer_settled(
+        &mut self,
+        rule: &'static str,
+        offers: &mut Offers,
+        build: impl FnOnce(&mut Self) -> Option<Id>,
+    ) {
+        self.exploring += 1;
+        self.offer(rule, offers, build);
+        self.exploring -= 1;
     }
 
     /// Applies an op whose result type follows from its operands.

@@ -113,7 +113,7 @@ impl Graph<'_> {
                 && (reach < Reach::Everything || common.is_none())
             {
                 let rule = if reach == Reach::Terms { "regroup" } else { "distribute" };
-                self.offer(rule, offers, |graph| graph.build_as(terms, node.ty));
+                self.offer_settled(rule, offers, |graph| graph.build_as(terms, node.ty));
             }
             if terms.iter().any(|term| self.has_popular_pair(term)) {
                 self.offer("share_factors", offers, |graph| {
@@ -123,7 +123,7 @@ impl Graph<'_> {
                 });
             }
             if common.is_some() {
-                self.offer("factor", offers, |graph| {
+                self.offer_settled("factor", offers, |graph| {
                     graph.factor_out(terms, 0, common, node.ty.element())?;
                     graph.build_as(terms, node.ty)
                 });
