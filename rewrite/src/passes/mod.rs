@@ -63,6 +63,7 @@ fn inline_and_promote(module: &mut Module, inlining: Inlining, watcher: &mut dyn
     watcher.run("inline", module, |module| inline(module, inlining))?;
     run_on_whole(watcher, "outputs", module, pointers::localize_outputs)?;
     run_on_whole(watcher, "promote", module, promote)?;
+    // Most early exits can be nested at once, which saves cleaning twice.
     run_on_each(watcher, "nest", module, branches::nest_early_exits)?;
     run_on_whole(watcher, "clean", module, clean)?;
     let mut changed = run_on_each(watcher, "loop-guards", module, loops::drop_loop_guards)?;

@@ -13,8 +13,8 @@ pub use tools::*;
 
 /// What runs PTX: with the feature `gpu` the first CUDA device, and otherwise the executor.
 pub fn cuda_device() -> Checked<impl ptx_run::Device> {
-    #[cfg(feature = "gpu")]
-    return ptx_run::Gpu::open().map_err(|error| error.to_string());
-    #[cfg(not(feature = "gpu"))]
-    Ok(ptx_run::Executor::default())
+    cfg_select! {
+        feature = "gpu" => ptx_run::Gpu::open().map_err(|error| error.to_string()),
+        _ => Ok(ptx_run::Executor::default()),
+    }
 }
