@@ -76,7 +76,7 @@ impl Graph<'_> {
             let narrowed = self.make_as(Op::Construct, Type::matrix(self[matrix].ty.column(), lanes), 0, &columns);
             let image = self.make(Op::MatrixTimesVector, &[narrowed, direction]);
             let scale = scale.map(|scale| lane(self, scale, 0));
-            return [scale.map_or(image, |scale| self.combine(Op::FMul, image, scale))][..].into();
+            return [scale.map_or(image, |scale| self.combine(Op::FMul, image, scale))].into();
         }
         let image = |(&column, index): (&Id, u32)| {
             [direction, scale].into_iter().flatten().fold(column, |image, factor| {

@@ -17,12 +17,12 @@ pub(super) enum Head {
 
 pub(super) type Args = SmallVec<Id, 4>;
 
-/// As `Args::from_slice`, without its call to `memcpy`.
+/// As `Args::from`, without its loop for the usual lengths.
 #[inline]
 pub(super) fn args_from(ids: &[Id]) -> Args {
     match *ids {
-        [a] => Args::inline_with_length([a; 4], 1),
-        [a, b] => Args::inline_with_length([a, b, a, b], 2),
+        [a] => Args::inline([a]),
+        [a, b] => Args::inline([a, b]),
         [] => Args::new(),
         _ => Args::from(ids),
     }

@@ -40,7 +40,7 @@ impl Monomial {
 
     #[inline]
     pub fn of(factor: Factor) -> Self {
-        Self { coefficient: 1.0, factors: Factors::inline_with_length([factor; _], 1) }
+        Self { coefficient: 1.0, factors: Factors::inline([factor]) }
     }
 
     /// Multiplies by another, unless a coefficient is so large or small that its place must be on purpose.
