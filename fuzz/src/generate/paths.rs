@@ -24,6 +24,22 @@ enum Salt {
     MostlyUniformVote,
 }
 
+/// How common each construct is in one program.
+#[derive(Clone, Copy)]
+struct Habits {
+    /// The most regions, and the most statements in an arm.
+    regions: u32,
+    statements: u32,
+    /// How many of eight regions are switches.
+    switches: u32,
+    /// One exit in so many is a `return`.
+    exits_per_return: u32,
+}
+
+const SPRAWLING: Habits = Habits { regions: 26, statements: 2, switches: 1, exits_per_return: 24 };
+/// Arms that are empty or return make the edges that translators of basic blocks get wrong.
+const ABRUPT: Habits = Habits { regions: 7, statements: 1, switches: 4, exits_per_return: 6 };
+
 /// An open region, with the counter that bounds it if it is a loop.
 struct Region {
     id: u32,
@@ -38,6 +54,7 @@ struct Generator<'a> {
     next: u32,
     fuel: u32,
     salt: Salt,
+    habits: Habits,
 }
 
 impl Generator<'_> {
@@ -72,13 +89,14 @@ impl Generator<'_> {
 
     /// Some statements, and then an exit: most often of the innermost region.
     fn arm(&mut self, mut hash: u32) {
-        for _ in 0..self.choices.below(3) + u32::from(self.open.len() < 2) * 2 {
+        let Habits { statements, exits_per_return, .. } = self.habits;
+        for _ in 0..self.choices.below(statements + 1) + u32::from(self.open.len() < 2) * statements {
             let nests = self.fuel > 0 && self.open.len() < MAX_DEPTH && self.choices.below(3) > 0;
             hash = if nests { self.region(hash) } else { self.mix(hash) };
         }
         let outwards = if self.choices.one_in(2) { 0 } else { self.choices.below(self.open.len() as u32) };
         match self.open[self.open.len() - 1 - outwards as usize] {
-            _ if self.choices.one_in(24) => self.line(format!("store @out[0, %lane], %{hash}; return")),
+            _ if self.choices.one_in(exits_per_return) => self.line(format!("store @out[0, %lane], %{hash}; return")),
             Region { id, counter: Some(counter) } if self.choices.below(4) > 0 => {
                 let next = self.define(format!("iadd %{counter}, 1"));
                 self.line(format!("continue %{id}, %{next}, %{hash}"));
@@ -92,10 +110,8 @@ impl Generator<'_> {
         let dice = self.dice(hash);
         match self.choices.below(8) {
             0 | 1 => self.arms("block".into(), &[""], hash),
-            2 if self.salt == Salt::Constant => {
-                self.arms(format!("switch %{dice}"), &["case 0", "case 1, 3", "default"], hash)
-            }
-            3 => self.repeat(hash),
+            2 => self.repeat(hash),
+            kind if self.salt == Salt::Constant && kind < 3 + self.habits.switches => self.switch(dice, hash),
             _ => {
                 let mut condition = self.define(format!("ult %{dice}, 2"));
                 if self.choices.one_in(4) {
@@ -109,6 +125,15 @@ impl Generator<'_> {
         self.next += 1;
         self.line(format!("%{}: u32 = result", self.next));
         self.next
+    }
+
+    /// Now and then it has many labels that are never taken, since a target may treat a large switch differently.
+    fn switch(&mut self, dice: u32, hash: u32) {
+        let untaken: String = (4..self.choices.pick(&[0, 0, 40])).map(|label| format!(", {label}")).collect();
+        let odd = format!("case 1, 3{untaken}");
+        let mut markers = ["case 0", &odd, "default"];
+        markers.rotate_left(self.choices.below(3) as usize);
+        self.arms(format!("switch %{dice}"), &markers, hash);
     }
 
     fn arms(&mut self, opener: String, markers: &[&str], hash: u32) {
@@ -147,10 +172,11 @@ impl Generator<'_> {
 pub(super) fn program(mut choices: Choices, profile: Profile) -> Program {
     // Without an extension, Vulkan does not promise which invocations are together.
     let salts = [Salt::Constant, Salt::Vote, Salt::MostlyUniformVote];
-    let (salt, fuel) =
-        (choices.pick(if profile == Profile::Device { &salts[..1] } else { &salts }), 3 + choices.below(24));
+    let salt = choices.pick(if profile == Profile::Device { &salts[..1] } else { &salts });
+    let habits = choices.pick(&[SPRAWLING, SPRAWLING, ABRUPT]);
+    let fuel = 3 + choices.below(habits.regions - 2);
     let text = format!("buffer @out: [u32]\ncompute @main({INVOCATIONS}) {{\n%lane = load @LocalInvocationIndex\n");
-    let mut generator = Generator { choices, text, open: Vec::new(), next: 0, fuel, salt };
+    let mut generator = Generator { choices, text, open: Vec::new(), next: 0, fuel, salt, habits };
     let first = if salt == Salt::MostlyUniformVote { "load @WorkgroupId[0]" } else { "imul %lane, 0x85ebca6b" };
     let hash = generator.define(first.into());
     generator.arms("block".into(), &[""], hash);

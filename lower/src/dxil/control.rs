@@ -5,25 +5,22 @@
 //!   never true and that only the driver can fold.
 //! - The validator refuses a loop with no way out, so such a loop is given one that is never taken.
 //! - Drivers must find a structure in the blocks again, and a `switch` that is left in several directions (by falling
-//!   through, or by a `continue`) is where they fail. Such a one becomes a chain of tests.
+//!   through, a `continue` or a `return`) is where they fail. Such a one becomes tests: see [`Tests`].
 
 use shirr_ir::spirv::StorageClass;
-use shirr_ir::{
-    Algebra, Body, Constant, Copier, Effect, Func, GlobalVariable, Module, Op, Regions, Type, TypeData, Value,
-};
+use shirr_ir::{Algebra, Body, Constant, Effect, Func, GlobalVariable, Module, Op, Regions, Type, TypeData, Value};
 
 use super::calls::{Values, build};
+use super::switches::Tests;
 use super::{Attribute, Call};
-
-/// A `switch` with more labels stays one.
-const MAX_TESTS: usize = 32;
 
 pub(super) fn reshape(module: &mut Module, function: Func) {
     let body = &module.functions[function].body;
     if !body.insts().iter().any(|inst| matches!(inst.op, Op::Loop | Op::Switch)) {
         return;
     }
-    let (marked, mut strays) = (marked_regions(body), stray_waves(body));
+    let mut strays = stray_waves(body);
+    let marked = marked_regions(body, &strays);
     if marked.is_empty() && strays.is_empty() {
         return;
     }
@@ -36,19 +33,17 @@ pub(super) fn reshape(module: &mut Module, function: Func) {
             build!(copier, (INe a 0), copier.load(pointer))
         });
         let (old, is_marked) = (copier.old, |region| marked.binary_search(&region).is_ok());
-        let (mut needs_exit, mut tests) = (false, Vec::new());
+        let (mut needs_exit, mut switches) = (false, Vec::new());
         for value in old.values() {
             if old[value].op != Op::Param && std::mem::take(&mut needs_exit) {
                 let no = copier.bits(Type::BOOL, 0);
                 copier.when(no, |builder| _ = builder.statement(Op::Return, 0, &[]));
             }
             match old[value].op {
-                Op::Switch if is_marked(value) => {
-                    let block = copier.open(Op::Block, 0, &[]);
-                    copier.set(value, block);
-                }
+                Op::Switch if is_marked(value) => switches.push(Tests::open(copier, &regions, value)),
                 Op::Case | Op::Default if is_marked(old[value].region()) => {
-                    test_arm(copier, &regions, value, &mut tests)
+                    switches.last_mut().expect("an open switch").start_arm(copier);
+                    switches.pop_if(|tests| tests.are_done());
                 }
                 op => {
                     copier.copy(value);
@@ -62,31 +57,6 @@ pub(super) fn reshape(module: &mut Module, function: Func) {
             }
         }
     });
-}
-
-/// Ends the test of a switch's previous arm, and starts that of this one unless it is the last.
-fn test_arm(copier: &mut Copier, regions: &Regions, arm: Value, open: &mut Vec<Value>) {
-    let (old, switch) = (copier.old, copier.old[arm].region());
-    if let Some(previous) = open.pop_if(|_| arm != switch.offset(1)) {
-        copier.mark(Op::Else, previous, &[]);
-        copier.exit(previous, &[]);
-        copier.end(previous, &[]);
-    }
-    if regions.next(arm) == regions.end(switch) {
-        return;
-    }
-    // The default is for what the arms after it do not take.
-    let later =
-        std::iter::successors(Some(arm), |&arm| Some(regions.next(arm)).filter(|&next| old[next].op != Op::End));
-    let (arms, compare, combine) =
-        if old[arm].op == Op::Case { (1, Op::IEq, Op::Or) } else { (usize::MAX, Op::INe, Op::And) };
-    let (selector, mut condition) = (copier.get(old.args(switch)[0]), None);
-    for &label in later.take(arms).flat_map(|arm| old.args(arm)) {
-        let test = copier.op(compare, &[selector, label]);
-        condition = Some(condition.map_or(test, |earlier| copier.op(combine, &[earlier, test])));
-    }
-    let condition = condition.unwrap_or_else(|| copier.bits(Type::BOOL, u64::from(combine == Op::And)));
-    open.push(copier.open(Op::If, 0, &[condition]));
 }
 
 fn table_of_zero(module: &mut Module) -> Value {
@@ -105,36 +75,35 @@ struct Open {
     /// Twice the position of the outermost region that something in it exits, or one more for a `continue`.
     earliest: usize,
     returns: bool,
-    labels: usize,
 }
 
-/// The loops that nothing leaves and the switches that become tests, in order.
-fn marked_regions(body: &Body) -> Vec<Value> {
+/// The loops that nothing leaves and the switches that become tests, in order. Each stray wave will continue its loop.
+fn marked_regions(body: &Body, strays: &[(Value, Value)]) -> Vec<Value> {
     let (mut open, mut marked) = (Vec::<Open>::new(), Vec::new());
     for (value, inst) in body.values().zip(body.insts()) {
-        let (earliest, returns, labels) = match inst.op {
+        let (earliest, returns) = match inst.op {
             Op::Loop | Op::Switch => {
-                open.push(Open { region: value, earliest: usize::MAX, returns: false, labels: 0 });
+                open.push(Open { region: value, earliest: usize::MAX, returns: false });
                 continue;
             }
-            Op::Exit => (2 * inst.region().index(), false, 0),
-            Op::Continue => (2 * inst.region().index() + 1, false, 0),
-            Op::Return | Op::Unreachable => (usize::MAX, true, 0),
-            Op::Case => (usize::MAX, false, body.args(value).len()),
+            Op::Exit => (2 * inst.region().index(), false),
+            Op::Continue => (2 * inst.region().index() + 1, false),
+            Op::Return | Op::Unreachable => (usize::MAX, true),
             Op::End
-                if let Some(Open { region, earliest, returns, labels }) =
-                    open.pop_if(|last| last.region == inst.region()) =>
+                if let Some(Open { region, earliest, returns }) = open.pop_if(|last| last.region == inst.region()) =>
             {
                 let is_endless = body[region].op == Op::Loop && earliest > 2 * region.index() && !returns;
-                let is_tangled = body[region].op == Op::Switch && earliest < 2 * region.index() && labels <= MAX_TESTS;
+                let is_tangled = body[region].op == Op::Switch && (earliest < 2 * region.index() || returns);
                 marked.extend((is_endless || is_tangled).then_some(region));
-                (earliest, returns, 0)
+                (earliest, returns)
+            }
+            _ if let Ok(at) = strays.binary_search_by(|(wave, _)| value.cmp(wave)) => {
+                (2 * strays[at].1.index() + 1, false)
             }
             _ => continue,
         };
         if let Some(last) = open.last_mut() {
-            (last.earliest, last.returns, last.labels) =
-                (last.earliest.min(earliest), last.returns || returns, last.labels + labels);
+            (last.earliest, last.returns) = (last.earliest.min(earliest), last.returns || returns);
         }
     }
     marked.sort_unstable();

@@ -22,6 +22,7 @@ mod requirements;
 mod resources;
 mod selection;
 mod signature;
+mod switches;
 mod table;
 mod waves;
 mod wgpu;
