@@ -14,8 +14,8 @@ pub fn validate(container: &[u8]) -> Checked {
 
 /// The SPIR-V that dxil-spirv makes of a container.
 ///
-/// Its version 2.72 finds no structure for some valid control flow, which `spirv-val` then shows, and turns
-/// `exp2(exp2(x))` into `x`. Both are errors here.
+/// Its version 2.72 finds no structure for some valid control flow, and then hangs, crashes or writes what
+/// `spirv-val` refuses. It also turns `exp2(exp2(x))` into `x`. All of these are errors here.
 pub fn translate(container: &[u8]) -> Checked<Vec<u8>> {
     let listing = dxc::disassemble(container)?;
     let powers = || listing.lines().filter(|line| line.ends_with("; Exp(value)"));
@@ -23,7 +23,7 @@ pub fn translate(container: &[u8]) -> Checked<Vec<u8>> {
     if powers().any(|line| results().any(|result| line.contains(&format!(" {result})")))) {
         return Err("dxil-spirv mistranslates a power of a power".into());
     }
-    let spirv = run_on("dxil-to-spirv", &[""; 0], "shader.dxil", container)?;
+    let spirv = run_on("timeout", &["30s", "dxil-to-spirv"], "shader.dxil", container)?;
     let flags = ["--target-env", "vulkan1.3", "--scalar-block-layout"];
     run_on("spirv-val", &flags, "translated.spv", &spirv).map(|_| spirv)
 }

@@ -1,6 +1,7 @@
 //! The DXIL that shirr writes: Microsoft's validator accepts it, and by way of dxil-spirv lavapipe runs it correctly.
 
 mod container;
+mod flow;
 mod interface;
 mod runs;
 mod shaders;
@@ -23,7 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         trial("interface/classes", interface::classes),
         trial("interface/wave-sizes", interface::wave_sizes),
         trial("interface/library", interface::library),
-        trial("flow", runs::flow),
+        trial("flow", flow::check),
     ];
     for shader in shaders::all()? {
         trials.push(Trial::test(format!("shaders/{}", shader.name), move || Ok(shader.check()?)));

@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use libtest_mimic::Completion;
-use shirr::ir::interpret::{self, Slot};
 use shirr::{ErrorKind, Level, Module, Options, Output, Target};
 use shirr_fuzz::file::{Kernel, Start, TestFile};
-use shirr_fuzz::generate::{Profile, Program, paths};
 use shirr_fuzz::with_specs;
 use shirr_outside::{Checked, device, dxil};
 
@@ -70,26 +68,4 @@ fn execute(kernel: &Kernel, options: &Options) -> Checked<Result<(), String>> {
         kernel.judge(outputs).map_err(|why| format!("at {level:?}: {why}"))?;
     }
     Ok(Ok(()))
-}
-
-/// Programs of regions and exits take each invocation along the same path. `FLOW_PROGRAMS` sets how many there are.
-pub fn flow() -> Checked {
-    let count = std::env::var("FLOW_PROGRAMS").ok().and_then(|count| count.parse().ok()).unwrap_or(60);
-    let (slot, mut untranslated) = (Slot::binding(0, 0), Vec::new());
-    for (seed, level) in (0..).zip([Level::Speed, Level::None].into_iter().cycle()).take(count) {
-        let Program { module: source, inputs } = paths(seed, Profile::Device);
-        let expected = interpret::run(&source, &source.entry_points[0], &inputs).map_err(|stop| stop.to_string())?;
-        let module = Module::from_ir(source).map_err(|error| error.to_string())?;
-        let output = crate::compile(&module, &Options { level, ..crate::options(Default::default()) })?;
-        match dxil::translate(output.bytes()) {
-            Ok(spirv) => crate::same(
-                &format!("seed {seed}"),
-                &dxil::dispatch(&spirv, &inputs)?.memory[&slot],
-                &expected.memory[&slot],
-            )?,
-            Err(_) => untranslated.push(seed),
-        }
-    }
-    println!("of {count} programs, dxil-spirv found no structure for {untranslated:?}");
-    if 10 * untranslated.len() <= count { Ok(()) } else { Err("too few programs could be run".into()) }
 }
