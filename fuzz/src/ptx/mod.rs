@@ -4,6 +4,7 @@ mod files;
 mod launch;
 
 use ptx_run::{Device, ErrorKind, Executor};
+use shirr::ir::Op;
 use shirr::ir::interpret::{Comparison, Inputs, Reference};
 use shirr::{FloatMode, Level, Module, Options, Output, Target, ir};
 
@@ -36,6 +37,15 @@ pub fn execute(device: &dyn Device, program: &Program, options: &Options) -> Che
     Ok(translation.compare(device, kernel, &program.inputs).0)
 }
 
+/// Even under `strict`, the functions of GLSL are only as exact as Vulkan asks, and a subgroup adds or multiplies in
+/// any order.
+fn has_open_rounding(inst: &ir::Inst) -> bool {
+    match inst.op {
+        Op::Reduce => ir::Reduction::unpack(inst.imm).is_some_and(|how| matches!(how.combine, Op::FAdd | Op::FMul)),
+        op => (Op::Tan..=Op::Atanh).contains(&op),
+    }
+}
+
 /// The PTX of a module, beside its unoptimized IR.
 pub struct Translation {
     /// The input, with its specialization constants frozen.
@@ -55,11 +65,9 @@ impl Translation {
         let output = module.compile(&Options { target, ..options.clone() })?;
         let plain = Options { target: Target::Ir, level: Level::None, freeze_constants: true, ..options.clone() };
         let source = ir::parse(&String::from_utf8_lossy(module.compile(&plain)?.bytes()))?;
-        // Even under `strict`, the functions of GLSL are only as exact as Vulkan asks.
         let is_approximate = |word: &str| String::from_utf8_lossy(output.bytes()).contains(word);
         let mut insts = source.functions.values().flat_map(|function| function.body.insts());
-        let has_series = insts.any(|inst| (ir::Op::Tan..=ir::Op::Atanh).contains(&inst.op));
-        let rounds_freely = has_series || is_approximate(".approx") || is_approximate("tex.");
+        let rounds_freely = insts.any(has_open_rounding) || is_approximate(".approx") || is_approximate("tex.");
         Ok(Self { source, may_race: false, is_exact: options.float == FloatMode::Strict && !rounds_freely, output })
     }
 
