@@ -227,6 +227,9 @@ impl Checker<'_> {
             }
             _ => {
                 let ((space, mut part), first) = (self.pointee(types[0])?, if op == Op::Access { 1 } else { 2 });
+                use StorageClass::{PhysicalStorageBuffer, StorageBuffer, Workgroup};
+                let may_step = op == Op::Access || matches!(space, Workgroup | StorageBuffer | PhysicalStorageBuffer);
+                require(may_step, "only a pointer into workgroup memory or a storage buffer can step")?;
                 for (&index, &index_type) in args[first..].iter().zip(&types[first..]) {
                     require(is_index(index_type), "an index is no integer")?;
                     let member = match module.types[part] {
