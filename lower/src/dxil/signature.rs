@@ -144,18 +144,24 @@ pub(super) struct Signature {
     between_stages: bool,
     /// What the user's own elements are.
     user: (String, SystemValue),
+    /// The lengths of the arrays of clip and of cull distances, on which their columns depend.
+    distances: [Option<u32>; 2],
 }
 
 impl Signature {
+    fn new(between_stages: bool, semantic: &str, value: SystemValue) -> Self {
+        Self { elements: Vec::new(), between_stages, user: (semantic.into(), value), distances: [None; 2] }
+    }
+
     pub fn inputs(stage: Stage, vertex_semantic: Option<&str>) -> Self {
         let semantic = vertex_semantic.filter(|_| stage == Stage::Vertex).unwrap_or("TEXCOORD");
-        Self { elements: Vec::new(), between_stages: stage == Stage::Pixel, user: (semantic.into(), SystemValue::None) }
+        Self::new(stage == Stage::Pixel, semantic, SystemValue::None)
     }
 
     pub fn outputs(stage: Stage) -> Self {
         let (semantic, value) =
             if stage == Stage::Pixel { ("SV_Target", SystemValue::Target) } else { ("TEXCOORD", SystemValue::None) };
-        Self { elements: Vec::new(), between_stages: stage == Stage::Vertex, user: (semantic.into(), value) }
+        Self::new(stage == Stage::Vertex, semantic, value)
     }
 
     /// Declares the user's own leaves, before any system value. Those that share a location share an element.
@@ -231,7 +237,7 @@ impl Signature {
         Ok((self.elements.len() as u32 - 1, column))
     }
 
-    fn system_element(&self, value: SystemValue, leaf: &Leaf, lane: u32) -> Result<(Element, u32)> {
+    fn system_element(&mut self, value: SystemValue, leaf: &Leaf, lane: u32) -> Result<(Element, u32)> {
         use SystemValue::*;
         let (mut index, mut column) = (0, lane);
         let (scalar, register, first_column, columns) = match value {
@@ -275,7 +281,10 @@ impl Signature {
     }
 
     /// Where `count` clip or cull distances start among the components of their two registers.
-    fn first_distance(&self, value: SystemValue, count: u32) -> Result<u32> {
+    fn first_distance(&mut self, value: SystemValue, count: u32) -> Result<u32> {
+        if *self.distances[usize::from(value == SystemValue::CullDistance)].get_or_insert(count) != count {
+            bail!(Invalid, "the built-in {value:?} is declared twice, with different lengths");
+        }
         let is_other =
             |element: &&Element| element.system_value != value && element.register >= Some(DISTANCE_REGISTER);
         if count + self.elements.iter().filter(is_other).map(|element| element.columns).sum::<u32>() > MAX_DISTANCES {
