@@ -52,6 +52,11 @@ impl Regions {
         self.links[arm.index()].next
     }
 
+    /// The marker that starts an arm, and those of the region's later arms.
+    pub fn arms_from(&self, body: &Body, first: Value) -> impl Iterator<Item = Value> + Clone {
+        std::iter::successors(Some(first), |&arm| Some(self.next(arm)).filter(|&next| body[next].op != Op::End))
+    }
+
     /// The `end` of a region.
     #[inline]
     pub fn end(&self, region: Value) -> Value {

@@ -201,9 +201,7 @@ impl Subgroup {
     fn arms(&self, machine: &mut Machine, region: Value, selector: &Register) -> Step<SmallVec<(Value, Mask), 2>> {
         let (module, regions) = (machine.module, machine.regions_of(self.function));
         let body = &module.functions[self.function].body;
-        let markers = std::iter::successors(Some(region), |&arm| {
-            Some(regions.next(arm)).filter(|&next| body[next].op != Op::End)
-        });
+        let markers = regions.arms_from(body, region);
         let mut arms = SmallVec::<(Value, Mask), 2>::new();
         for lane in set_bits(self.active) {
             let bits = selector.get(lane).lane(0).ok_or(Stop::Undefined("a branch on an undefined value"))?;

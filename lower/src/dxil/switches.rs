@@ -29,8 +29,7 @@ impl Tests {
     /// Opens the block that stands in for the switch.
     pub(super) fn open(copier: &mut Copier, regions: &Regions, switch: Value) -> Self {
         let old = copier.old;
-        let markers = std::iter::successors(Some(switch.offset(1)), |&arm| Some(regions.next(arm)));
-        let arms: Vec<Value> = markers.take_while(|&marker| old[marker].op != Op::End).collect();
+        let arms: Vec<Value> = regions.arms_from(old, regions.next(switch)).collect();
         let (label, labels) = (copier.get(old.args(switch)[0]), arms.iter().map(|&arm| old.args(arm).len()));
         let selector = if labels.sum::<usize>() > MAX_CHAIN {
             Selector::Arm(number_of_arm(copier, label, &arms))

@@ -121,9 +121,7 @@ impl Flow {
         if body[region].op == Op::If {
             return known.map(|bit| if bit == 0 { second } else { region });
         }
-        let arms = std::iter::successors(Some(second), |&arm| {
-            Some(self.regions.next(arm)).filter(|&next| body[next].op != Op::End)
-        });
+        let arms = self.regions.arms_from(body, second);
         if known.is_none() {
             return arms.clone().nth(1).is_none().then_some(second);
         }
